@@ -1,0 +1,1 @@
+"""Train a classifier for any animal's sounds from your own labels."""

@@ -1,0 +1,39 @@
+"""The errors that tymbal raises on purpose. Each says where, what was found and what to do."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class TymbalError(Exception):
+    """The root of every error that a user can put right."""
+
+
+class AudioError(TymbalError):
+    """A recording cannot be read."""
+
+
+class DataError(TymbalError, ValueError):
+    """Labels or arrays cannot be used as they are."""
+
+
+class RecipeError(TymbalError, ValueError):
+    """A recipe or one of its options is unknown or out of range."""
+
+
+class WeightsError(TymbalError):
+    """Pretrained weights are missing or do not fit their network."""
+
+
+class ModelError(TymbalError):
+    """A model file cannot be read or written."""
+
+
+def no_such(what: str, name: str, known: Iterable[str]) -> str:
+    """Word the complaint about an unknown name, with the nearest known one.
+
+    >>> no_such("recipe", "fsat", ["fast", "best"])
+    "No recipe called 'fsat'. Did you mean 'fast'? Known: fast, best."
+    """
+    names = list(known)
+    guess = "".join(f" Did you mean {match!r}?" for match in difflib.get_close_matches(name, names, n=1))
+    return f"No {what} called {name!r}.{guess} Known: {', '.join(names) or 'none'}."
