@@ -5,7 +5,15 @@ from typing import Any
 
 _NAMES = {
     "acoustic": ("ssd", "rh", "mvd", "tssd", "trh"),
-    "patterns": ("lbp",),
+    "codebookless": ("clm",),
+    "cooccurrence": ("ric_lbp",),
+    "extrema": ("letrist",),
+    "feature_relations": ("hasc",),
+    "learned_filters": ("bsif", "bsif_patches", "learn_bsif_filters"),
+    "log_gabor": ("gabor",),
+    "pattern_spectra": ("lbp_hf", "lbp_hf_from", "elhf", "elhf_from"),
+    "patterns": ("lbp", "ahp"),
+    "phase": ("mlpq", "lpq_ensemble"),
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}
 

@@ -1,6 +1,7 @@
-"""Binary patterns on a circle of neighbours."""
+"""Binary patterns on a circle of neighbours: LBP and the adaptive hybrid pattern."""
 
 from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 from numba import njit
@@ -39,6 +40,50 @@ def lbp(image: ArrayLike) -> Floats:
     return np.concatenate(parts)
 
 
+def ahp(image: ArrayLike, *, local_deviation: bool = False) -> Floats:
+    """Adaptive hybrid pattern with five levels, at the two scales of `lbp` (Zhu et al. 2015).
+
+    The authors' code leaves the codes of the last rows and columns unmapped; here every pixel is mapped.
+
+    Parameters
+    ----------
+    image : (rows, columns) array
+        Grey levels, at least 5 x 5.
+    local_deviation : bool
+        Scale the local thresholds by the neighbours' standard deviation, so that all patterns ignore gain.
+        The default is their variance, as in the authors' code.
+
+    Returns
+    -------
+    (336,) array
+        Twelve rotation-invariant uniform histograms of 10 bins, then twelve of 18. In each dozen, four
+        thresholds lie about the centre pixel by the local spread, four about it by the image's deviation,
+        and four about the image's mean.
+
+    Examples
+    --------
+    >>> ahp(np.zeros((25, 25)))[:10].tolist()
+    [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0]
+    """
+    pixels = grey_levels(image, "AHP", 5)
+    pixels -= pixels.mean()
+    deviation = pixels.std(ddof=1)
+    fifths = np.arange(1, 5) / 5
+    laplace = np.sign(0.5 - fifths) * np.log(1 - abs(2 * fifths - 1)) / np.sqrt(2)
+    normal = np.array([NormalDist().inv_cdf(fifth) for fifth in fifths])
+    rules = np.array(
+        [(1, -cut, 0) for cut in laplace]
+        + [(1, 0, -cut * deviation) for cut in laplace]
+        + [(0, 0, -cut * deviation) for cut in normal]
+    )
+    parts = []
+    for points, radius in SCALES:
+        circle = _circle(points, radius, pixels.shape[1])
+        for codes in _ahp_codes(pixels, radius, *circle, rules, bool(local_deviation)):
+            parts.append(histogram(codes, radius, _rotation_invariant_bins(points), points + 2))
+    return np.concatenate(parts)
+
+
 def uniform_runs(points: int) -> NDArray[np.int64]:
     """The code whose `n` ones start at bit `r`, at `[n - 1, r]`, for `n` from 1 to `points - 1`."""
     shifted = ((1 << np.arange(1, points)) - 1)[:, None] << np.arange(points)
@@ -51,6 +96,15 @@ def uniform_bins(points: int) -> NDArray[np.uint16]:
     uniform = np.sort([0, *uniform_runs(points).ravel(), (1 << points) - 1])
     bins = np.full(1 << points, len(uniform), np.uint16)
     bins[uniform] = np.arange(len(uniform))
+    return bins
+
+
+@cache
+def _rotation_invariant_bins(points: int) -> NDArray[np.uint16]:
+    """Each code's bin: its number of ones if it is uniform, then one bin for the rest."""
+    bins = np.full(1 << points, points + 1, np.uint16)
+    bins[uniform_runs(points)] = np.arange(1, points)[:, None]
+    bins[[0, -1]] = 0, points
     return bins
 
 
@@ -101,3 +155,44 @@ def _lbp_codes(pixels: Floats, radius: int, offsets: NDArray, weights: Floats) -
         _sample(flat, start, n, offsets, weights, samples)
         _compare(samples, flat[start:], codes[start : start + n])
     return codes.reshape(pixels.shape)
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _spread(samples: Floats, root: bool, spread: Floats) -> None:
+    """Fill `spread` with the variance of each pixel's neighbours, or its root."""
+    points = len(samples) // _RUN
+    mean = np.zeros(_RUN)
+    for p in range(points):
+        sample = samples[p * _RUN :]
+        for i in range(_RUN):
+            mean[i] += sample[i]
+    for i in range(_RUN):
+        mean[i] *= 1 / points
+        spread[i] = 0
+    for p in range(points):
+        sample = samples[p * _RUN :]
+        for i in range(_RUN):
+            spread[i] += (sample[i] - mean[i]) ** 2 * (1 / points)
+    if root:
+        for i in range(_RUN):
+            spread[i] = np.sqrt(spread[i])
+
+
+@njit(cache=True, nogil=True)
+def _ahp_codes(
+    pixels: Floats, radius: int, offsets: NDArray, weights: Floats, rules: Floats, root: bool
+) -> NDArray[np.uint16]:
+    """A code image for each rule: the threshold as multiples of the centre, the local spread and 1."""
+    flat, margin = pixels.ravel(), radius * (pixels.shape[1] + 1)
+    codes = np.zeros((len(rules), len(flat)), np.uint16)
+    samples, spread, thresholds = np.zeros(len(offsets) * _RUN), np.zeros(_RUN), np.zeros(_RUN)
+    for start in range(margin, len(flat) - margin, _RUN):
+        n, centre = min(_RUN, len(flat) - margin - start), flat[start:]
+        _sample(flat, start, n, offsets, weights, samples)
+        _spread(samples, root, spread)
+        for k in range(len(rules)):
+            a, b, c = rules[k, 0], rules[k, 1], rules[k, 2]
+            for i in range(n):
+                thresholds[i] = a * centre[i] + b * spread[i] + c
+            _compare(samples, thresholds, codes[k, start : start + n])
+    return codes.reshape((len(rules), *pixels.shape))
