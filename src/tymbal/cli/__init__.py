@@ -1,0 +1,43 @@
+"""The command line: parse, make one call, print. Heavy libraries load only once a command runs."""
+
+import io
+import logging
+import sys
+
+from tymbal.cli.commands import app
+from tymbal.errors import TymbalError
+
+_TRAINING_MODULES = {"huggingface_hub", "matplotlib", "onnx", "sklearn", "timm", "torch", "torchvision"}
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tymbal.progress import console
+
+        console.print(record.getMessage(), style="yellow" if record.levelno >= logging.WARNING else None)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. The exit status is 0 when done, 1 if some files failed, 2 if it could not run."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    log = logging.getLogger("tymbal")
+    log.setLevel(logging.INFO)
+    log.addHandler(handler := _Messages())
+    try:
+        app(arguments, prog_name="tymbal")
+    except (TymbalError, OSError) as error:
+        _fail(str(error))
+    except MemoryError:
+        _fail("The memory ran out. Use shorter or fewer clips, or a lighter recipe.")
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in _TRAINING_MODULES:
+            raise
+        _fail(f'This needs {error.name}, from the extra `train`. In tymbal\'s folder, run: pip install ".[train]"')
+    finally:
+        log.removeHandler(handler)
+
+
+def _fail(message: str) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,1 @@
+"""Clips, their labels, and the groups and folds that they fall into."""

@@ -1,0 +1,1 @@
+"""Saying honestly how good a recipe or a model is."""

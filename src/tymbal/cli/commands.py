@@ -1,0 +1,198 @@
+"""The commands."""
+
+import json
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+import tymbal
+from tymbal.atomic import check_writable
+from tymbal.cli import options as shared
+from tymbal.cli.options import as_options, examples
+from tymbal.errors import RecipeError
+
+app = typer.Typer(
+    help="Train a classifier for any animal's sounds from your own labels, and learn how good it is.",
+    epilog=examples("tymbal demo", "tymbal train calls -o birds.tymbal", "tymbal predict birds.tymbal new"),
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"tymbal {version('tymbal')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command(epilog=examples("tymbal demo -o try-it"))
+def demo(output: Annotated[Path, Option("-o", "--output", metavar="DIR")] = Path("tymbal-demo")) -> None:
+    """Synthesise some calls, then train, evaluate and predict on them."""
+    from tymbal.cli import show
+
+    show.demo(tymbal.demo(output), output)
+
+
+@app.command(epilog=examples("tymbal inspect calls", r"tymbal inspect calls --group-by 'site\d+'"))
+def inspect(
+    data: shared.Data,
+    group_by: shared.GroupBy = None,
+    clips: shared.Clips = False,
+    channel: shared.Channel = None,
+    expansion: shared.Expansion = None,
+    encoding: shared.Encoding = None,
+) -> None:
+    """Describe labelled data, and say what in it will hurt training."""
+    from tymbal.cli import show
+
+    labelled = tymbal.read_data(data, clips=clips, channel=channel, expansion=expansion, encoding=encoding)
+    found = tymbal.inspect(labelled, group_by=group_by)
+    show.inspection(found)
+    raise typer.Exit(len(found.unreadable) > 0)
+
+
+@app.command(
+    epilog=examples("tymbal train calls -o birds.tymbal", "tymbal train labels.csv -o whales.tymbal --set fmax_hz=500")
+)
+def train(
+    data: shared.Data,
+    output: Annotated[Path, Option("-o", "--output", metavar="MODEL.tymbal", help="The model file to write.")],
+    recipe: Annotated[str, Option(metavar="NAME", help="See `tymbal recipes`.")] = "fast",
+    settings: shared.Settings = None,
+    check: Annotated[bool, Option(help="Also score the recipe on held-out groups.")] = True,
+    seed: shared.Seed = 0,
+    group_by: shared.GroupBy = None,
+    clips: shared.Clips = False,
+    channel: shared.Channel = None,
+    expansion: shared.Expansion = None,
+    encoding: shared.Encoding = None,
+) -> None:
+    """Train a model, and print its score on held-out groups."""
+    from tymbal.cli import show
+
+    labelled = tymbal.read_data(data, clips=clips, channel=channel, expansion=expansion, encoding=encoding)
+    options = as_options(settings)
+    model = tymbal.train(labelled, output, group_by=group_by, recipe=recipe, options=options, check=check, seed=seed)
+    show.model(model, output)
+    raise typer.Exit(model.info["unreadable"] > 0)
+
+
+@app.command(
+    epilog=examples(
+        r"tymbal evaluate calls --group-by 'site\d+'",
+        "tymbal evaluate this-year.csv --model birds.tymbal --json",
+        "tymbal evaluate bats.csv whales.csv --recipe fast --recipe nanni2020",
+        "tymbal evaluate calls --variant loudness=true --variant loudness=false",
+    )
+)
+def evaluate(
+    data: Annotated[list[Path], Argument(metavar="DATA...", help=shared.DATA_HELP, show_default=False)],
+    recipe: Annotated[list[str] | None, Option(metavar="NAME", help="Repeat it to compare recipes.")] = None,
+    settings: shared.Settings = None,
+    variant: Annotated[
+        list[str] | None, Option(metavar="'KEY=VALUE ...'", help="Further options; repeat it to compare them.")
+    ] = None,
+    model: Annotated[Path | None, Option(help="Test this saved model instead of a recipe.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    output: Annotated[Path | None, Option("-o", "--output", metavar="DIR", help="Write CSV and JSON here.")] = None,
+    metric: Annotated[
+        Literal["balanced_accuracy", "accuracy", "macro_f1", "auc"], Option(help="What a comparison ranks by.")
+    ] = "balanced_accuracy",
+    protocol: Annotated[
+        Literal["auto", "grouped", "holdout", "stratified", "stratified-holdout"],
+        Option(help="auto follows a fold column, or is grouped. The stratified ones ignore groups."),
+    ] = "auto",
+    folds: Annotated[int, Option(help="Folds, or repeats of a hold-out.")] = 5,
+    test_fraction: Annotated[float, Option(help="The share that a hold-out tests.")] = 0.2,
+    test: Annotated[Path | None, Option(metavar="DATA", help="A given test set.")] = None,
+    seed: shared.Seed = 0,
+    group_by: shared.GroupBy = None,
+    clips: shared.Clips = False,
+    channel: shared.Channel = None,
+    expansion: shared.Expansion = None,
+    encoding: shared.Encoding = None,
+) -> None:
+    """Cross-validate recipes, or test a saved model."""
+    from tymbal.cli import show
+    from tymbal.evaluation.comparison import Comparison
+    from tymbal.recipes.registry import recipes_sharing
+
+    splitting = tymbal.Protocol(protocol, folds, test_fraction)
+    if model and (recipe or settings or variant or test):
+        raise RecipeError("A saved model is tested as it is: leave out --recipe, --set, --variant and --test.")
+    variants = [as_options(settings) | as_options(words.split()) for words in variant or [""]]
+    chosen = [each for options in variants for each in recipes_sharing(recipe or ["fast"], options)]
+    read = partial(
+        tymbal.read_data, group_by=group_by, clips=clips, channel=channel, expansion=expansion, encoding=encoding
+    )
+    datasets = [read(path) for path in data]
+    if output:
+        check_writable(output / "results.json")
+    if model:
+        found = Comparison([tymbal.evaluate(each, model=model, protocol=splitting) for each in datasets], metric)
+    else:
+        found = tymbal.compare(datasets, chosen, metric=metric, protocol=splitting, test=test and read(test), seed=seed)
+    result = found if len(found.evaluations) > 1 else found.evaluations[0]
+    if output:
+        result.save(output)
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2))
+    else:
+        show.comparison(found)
+    raise typer.Exit(any(len(each.unreadable) for each in found.evaluations))
+
+
+@app.command(epilog=examples("tymbal predict birds.tymbal call.wav", "tymbal predict birds.tymbal new -o labels.csv"))
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file from `tymbal train`.", show_default=False)],
+    audio: shared.Audio,
+    output: Annotated[Path | None, Option("-o", "--output", metavar="FILE.csv", help="Write the CSV here.")] = None,
+    all_scores: Annotated[bool, Option("--all-scores", help="Add a column for every class.")] = False,
+    channel: shared.Channel = None,
+    expansion: shared.Expansion = None,
+) -> None:
+    """Label each recording as a whole, as CSV with file, label and score."""
+    from tymbal.data.tables import write_csv
+
+    loaded = tymbal.load(model)
+    if output:
+        check_writable(output, suffix=".csv")
+    found = loaded.predict(audio, all_scores=all_scores, channel=channel, expansion=expansion)
+    if len(found):
+        write_csv(found.round(6), output or sys.stdout)
+    raise typer.Exit(2 if not len(found) else len(found.attrs["unreadable"]) > 0)
+
+
+@app.command(epilog=examples("tymbal recipes"))
+def recipes() -> None:
+    """List the recipes and their options."""
+    from tymbal.cli import show
+
+    show.recipes(tymbal.list_recipes())
+
+
+@app.command(epilog=examples("tymbal cache --clear"))
+def cache(clear: Annotated[bool, Option("--clear", help="Delete it; no result depends on it.")] = False) -> None:
+    """Show where the cache is, and its size. TYMBAL_CACHE moves it and TYMBAL_CACHE_GB limits it."""
+    from tymbal.graph.cache import cache_file
+
+    path = cache_file()
+    if clear:
+        path.unlink(missing_ok=True)
+    print(f"{path}: {path.stat().st_size / 1e6 if path.exists() else 0:,.0f} MB")

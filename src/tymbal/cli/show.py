@@ -1,0 +1,99 @@
+"""Results as text on standard output."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from rich.console import Console
+from rich.table import Table
+
+from tymbal.progress import count
+
+if TYPE_CHECKING:
+    from tymbal.demonstration import Demo
+    from tymbal.evaluation.comparison import Comparison
+    from tymbal.evaluation.result import Evaluation
+    from tymbal.inspection import Inspection
+    from tymbal.model import Model
+
+_SHOWN_ROWS = 10
+
+
+def inspection(found: "Inspection") -> None:
+    print(f"{count(len(found.clips), 'clip')} in {count(found.clips['unit'].nunique(), 'group')}.")
+    print(f"Grouped by {found.grouping}.")
+    _table("Classes", found.classes.dropna(axis=1), number="{:,.3f}")
+    _table("Sample rates", found.rates)
+    _table("Duplicates", found.duplicates.dropna(axis=1), most=2 * _SHOWN_ROWS, number="{:g}")
+    _table("Conflicting labels", found.conflicts.dropna(axis=1), most=2 * _SHOWN_ROWS, number="{:g}")
+    _table("Unreadable files", found.unreadable[["reason"]], most=_SHOWN_ROWS)
+    print("\nWhat will hurt training" if found.problems else "\nFound nothing that will hurt training.")
+    for problem in found.problems:
+        print(f"- {problem}")
+
+
+def model(trained: "Model", path: Path) -> None:
+    info = trained.info
+    print(f"Saved {path}: {count(len(trained.classes), 'class')}, learned from {count(info['clips'], 'clip')}.")
+    if shares := ", ".join(f"{name} {share:.0%}" for name, share in info["family_weights"].items()):
+        print(f"Weights of the features: {shares}.")
+    if held_out := info["held_out"]:
+        print(f"Held out: {held_out['verdict']}", *held_out["cautions"], sep="\n")
+
+
+def evaluation(found: "Evaluation") -> None:
+    print(f"{found.name} on {found.data}", found.verdict, *found.cautions, sep="\n")
+    spans = {name: f"{low:.1%} to {high:.1%}" for name, (low, high) in found.intervals.items()}
+    splits = found.per_split
+    overall = pd.DataFrame({"score": list(found.scores), "pooled": list(found.scores.values())})
+    overall["95% interval"] = overall["score"].map(spans)
+    if len(splits) > 1:
+        overall["over splits"] = [f"{splits[name].mean():.1%} ± {splits[name].std():.1%}" for name in found.scores]
+    _table("Overall", overall)
+    _table("Classes", found.per_class)
+    _table("Commonest confusions", found.confusions, most=_SHOWN_ROWS)
+    _table("Members and fusions", found.members)
+
+
+def comparison(found: "Comparison") -> None:
+    if len(found.evaluations) == 1:
+        evaluation(found.evaluations[0])
+        return
+    for each in found.evaluations:
+        print(f"{each.name} on {each.data}", each.verdict, *each.cautions, "", sep="\n")
+    _table(f"Pooled {found.metric}", found.table)
+    if pd.notna(found.friedman_p):
+        print(f"Friedman's test that all do equally well: p = {found.friedman_p:.3g}")
+    _table("Over splits, with a paired two-sided t-test against the first recipe", found.paired)
+
+
+def demo(done: "Demo", folder: Path) -> None:
+    evaluation(done.evaluation)
+    _table("Predictions for a new site", done.predictions)
+    print(f"\nThese calls are synthetic, so the scores say nothing about real animals. All of it is in {folder}.")
+
+
+def recipes(options: pd.DataFrame) -> None:
+    for (name, about), own in options.groupby(["recipe", "about"], sort=False):
+        _table(f"{name}: {about}", own[["option", "default", "meaning"]])
+
+
+def _table(title: str, frame: pd.DataFrame, *, most: int | None = None, number: str = "{:.1%}") -> None:
+    if frame.empty:
+        return
+    formats = {"rank": "{:.3f}", "p": "{:.3g}", "middle_hz": "{:,.0f}"}
+
+    def cell(column: Any, value: Any) -> str:
+        return "-" if pd.isna(value) else (formats.get(column, number).format(value) if isinstance(value, float) else str(value))
+
+    table = Table(box=None, pad_edge=False)
+    for column in frame:
+        numeric = pd.api.types.is_numeric_dtype(frame[column])
+        table.add_column(str(column), justify="right" if numeric else "left", overflow="fold")
+    for row in frame[:most].itertuples(index=False):
+        table.add_row(*map(cell, frame.columns, row))
+    print(f"\n{title}" + (f" (first {most} of {len(frame)})" if most and len(frame) > most else ""))
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 1000
+    console.print(table)

@@ -1,0 +1,94 @@
+"""A clip is a recording, a start and an end."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from tymbal.audio import IMAGE_SUFFIXES, Sound
+from tymbal.errors import AudioError, DataError
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """A span of a file, or samples in memory, with the options that say how to read it."""
+
+    source: Path | Sound
+    name: str
+    start_s: float = 0.0
+    end_s: float | None = None
+    channel: int | None = None
+    expansion: float | None = None
+
+    @property
+    def is_image(self) -> bool:
+        return isinstance(self.source, Path) and self.source.suffix.lower() in IMAGE_SUFFIXES
+
+    @cached_property
+    def recording(self) -> str:
+        """A digest of the whole recording, the same wherever the file lies and whatever it is called."""
+        if isinstance(self.source, Sound):
+            return xxhash.xxh3_128_hexdigest(self.source.samples.data, seed=self.source.rate_hz)
+        try:
+            status = self.source.stat()
+            return _digest_file(self.source, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        except OSError as error:
+            raise AudioError(
+                f"{self.source}: cannot be opened ({error.strerror}). Check the path and its permissions."
+            ) from error
+
+    @cached_property
+    def key(self) -> str:
+        """A digest of everything that decides the clip's samples."""
+        return xxhash.xxh3_128_hexdigest(
+            repr((self.recording, self.start_s, self.end_s, self.channel, self.expansion)).encode()
+        )
+
+
+@lru_cache(maxsize=4096)
+def _digest_file(path: Path, *_version: int) -> str:
+    with path.open("rb", buffering=0) as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+
+
+def as_clips(
+    items: Iterable[Any],
+    rate_hz: int | None = None,
+    *,
+    channel: int | None = None,
+    expansion: float | None = None,
+) -> list[Clip]:
+    """One whole clip for each path, `Sound`, or one-dimensional array of samples at `rate_hz`."""
+    clips = []
+    for index, item in enumerate(items):
+        if isinstance(item, str | os.PathLike):
+            clips.append(Clip(Path(item), os.fspath(item), channel=channel, expansion=expansion))
+        else:
+            name = f"array {index}"
+            samples, rate = (item.samples, item.rate_hz) if isinstance(item, Sound) else (item, rate_hz)
+            clips.append(Clip(_sound(name, np.asarray(samples), rate), name))
+    return clips
+
+
+def _sound(name: str, samples: np.ndarray, rate_hz: int | None) -> Sound:
+    if rate_hz is None or not 0 < rate_hz < np.inf or rate_hz != int(rate_hz):
+        raise DataError(f"{name}: arrays need their sample rate as a whole number, as in rate_hz=48000.")
+    if samples.ndim != 1 or not len(samples) or samples.dtype.kind not in "fi":
+        raise DataError(
+            f"{name}: found {samples.dtype} values of shape {samples.shape}. "
+            "Give each clip as a one-dimensional array of samples, picking one channel if there are several."
+        )
+    if samples.dtype.kind == "i":
+        if samples.itemsize > 4:
+            raise DataError(f"{name}: the full scale of {samples.dtype} is unknown. Give floats in -1..1.")
+        samples = samples / -float(np.iinfo(samples.dtype).min)
+    samples = np.ascontiguousarray(samples, np.float32)
+    if not np.isfinite(samples).all():
+        raise DataError(f"{name}: some samples are NaN or infinite. Replace them or leave the clip out.")
+    return Sound(samples, int(rate_hz))

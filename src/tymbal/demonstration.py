@@ -1,0 +1,45 @@
+"""`demo`: the whole job on synthetic calls."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from tymbal.atomic import check_writable
+from tymbal.data.tables import write_csv
+from tymbal.errors import TymbalError
+from tymbal.evaluation.api import evaluate
+from tymbal.evaluation.result import Evaluation
+from tymbal.model import Model, load
+from tymbal.progress import log
+from tymbal.synthetic import write_examples
+from tymbal.training import train
+
+_NOTICE = "The calls in this folder are synthetic: `tymbal demo` made them, and no real animal did.\n"
+
+
+class Demo(NamedTuple):
+    model: Model
+    evaluation: Evaluation
+    predictions: pd.DataFrame
+
+
+def demo(folder: str | os.PathLike[str] = "tymbal-demo") -> Demo:
+    """Synthesise calls into a folder, then train, evaluate, and predict on calls from a new site."""
+    folder = Path(folder)
+    notice, model = folder / "SYNTHETIC.txt", folder / "demo.tymbal"
+    outputs = [folder / "calls", folder / "new", folder / "predictions.csv", model]
+    for taken in [] if notice.exists() else filter(Path.exists, outputs):
+        raise TymbalError(f"{taken}: this exists, and the demo would overwrite it. Choose another folder with -o.")
+    check_writable(notice)
+    notice.write_text(_NOTICE, encoding="utf-8")
+    log.info(f"Writing synthetic calls to {folder}. No real animal made them, and real ones are harder.")
+    write_examples(folder / "calls", sites=range(1, 7), takes=5)
+    write_examples(folder / "new", sites=range(7, 8), takes=1)
+    train(folder / "calls" / "labels.csv", model, check=False)
+    evaluation = evaluate(folder / "calls" / "labels.csv")
+    saved = load(model)
+    predictions = saved.predict(folder / "new")
+    write_csv(predictions, folder / "predictions.csv")
+    return Demo(saved, evaluation, predictions)

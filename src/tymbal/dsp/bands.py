@@ -1,0 +1,88 @@
+"""Spectrograms gathered into bands whose spacing suits the calls."""
+
+from functools import lru_cache
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+SILENCE_DB = -140.0
+
+
+def band_edges_hz(bands: int, fmin_hz: float, fmax_hz: float, knee_hz: float) -> NDArray[np.float64]:
+    """`bands + 2` frequencies, spaced evenly below the knee and by ratios above it.
+
+    A knee of 700 Hz gives the mel scale. Band `b` rises from edge `b` to its centre, edge `b + 1`.
+
+    >>> band_edges_hz(2, 0, 700, 100).round().tolist()
+    [0.0, 100.0, 300.0, 700.0]
+    """
+    return np.geomspace(fmin_hz + knee_hz, fmax_hz + knee_hz, bands + 2) - knee_hz
+
+
+def band_levels(
+    magnitude: NDArray[np.float32],
+    *,
+    rate_hz: int,
+    bands: int,
+    fmin_hz: float,
+    fmax_hz: float,
+    knee_hz: float,
+) -> NDArray[np.float32]:
+    """Mean power in each triangular band, in dB below a full-scale sine.
+
+    Parameters
+    ----------
+    magnitude : (bins, frames) array from `stft_magnitude`
+
+    Returns
+    -------
+    (bands, frames) array, lowest band first. A band narrower than a bin interpolates its neighbours.
+    """
+    filters = _filters(len(magnitude), rate_hz, bands, fmin_hz, fmax_hz, knee_hz)
+    power = _gather(np.ascontiguousarray(magnitude.T), *filters, np.float32(10 ** (SILENCE_DB / 10)))
+    levels = np.log(np.ascontiguousarray(power.T))
+    levels *= np.float32(10 / np.log(10))
+    return levels
+
+
+def stretched(levels: NDArray[np.float32], *, range_db: float) -> NDArray[np.float32]:
+    """Levels as a picture in 0..1, highest band on top, from the noise floor to the peak.
+
+    The floor is the level below which a fifth of the pixels lie, and at most `range_db` under the peak.
+    """
+    peak = levels.max()
+    floor = max(np.partition(levels, levels.size // 5, axis=None)[levels.size // 5], peak - range_db)
+    return np.maximum(levels[::-1] - floor, 0) / np.float32(peak - floor + 1e-3)
+
+
+@lru_cache(maxsize=32)
+def _filters(
+    bins: int, rate_hz: int, bands: int, fmin_hz: float, fmax_hz: float, knee_hz: float
+) -> tuple[NDArray[np.float32], NDArray[np.intp], NDArray[np.intp]]:
+    """Each band's weights over the bins, with the range of bins where they are not zero."""
+    edges = band_edges_hz(bands, fmin_hz, fmax_hz, knee_hz)[:, None] * 2 * (bins - 1) / rate_hz
+    offsets = np.arange(bins) - edges[1:-1]
+    widths = np.maximum(np.diff(edges, axis=0), 1)
+    weights = np.maximum(0, 1 - np.maximum(-offsets / widths[:-1], offsets / widths[1:]))
+    weights /= weights.sum(axis=1, keepdims=True)
+    used = weights > 0
+    return weights.astype(np.float32), used.argmax(axis=1), bins - used[:, ::-1].argmax(axis=1)
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _gather(
+    frames: NDArray[np.float32],
+    weights: NDArray[np.float32],
+    first: NDArray[np.intp],
+    last: NDArray[np.intp],
+    silence: np.float32,
+) -> NDArray[np.float32]:
+    power = np.empty((len(frames), len(weights)), np.float32)
+    for frame in range(len(frames)):
+        for band in range(len(weights)):
+            total = silence
+            for bin_ in range(np.uint64(first[band]), np.uint64(last[band])):
+                total += weights[band, bin_] * frames[frame, bin_] * frames[frame, bin_]
+            power[frame, band] = total
+    return power

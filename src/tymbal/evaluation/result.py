@@ -1,0 +1,153 @@
+"""The outcome of testing one recipe or model on one data set."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tymbal.atomic import replacing
+from tymbal.data.tables import write_csv
+from tymbal.evaluation import metrics
+from tymbal.progress import count
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Scores pooled over every tested clip. All are fractions.
+
+    `accuracy`, `balanced_accuracy`, `macro_f1` and `auc` are numbers. `per_class`, `confusions`, `members`,
+    `per_split`, `predictions` and `unreadable` are data frames. `to_dict` gives all but the predictions.
+    """
+
+    name: str
+    data: str
+    protocol: str
+    grouping: str
+    classes: tuple[str, ...] = field(repr=False)
+    tested: pd.DataFrame = field(repr=False)  # rows of `Dataset.table` with their `split`, once for each test
+    probabilities: NDArray[np.float64] = field(repr=False)
+    member_scores: dict[str, NDArray[Any]] = field(repr=False)
+    unreadable: pd.DataFrame = field(repr=False)
+    cautions: tuple[str, ...] = ()
+
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        return self._score(self.probabilities)
+
+    @property
+    def accuracy(self) -> float:
+        return self.scores["accuracy"]
+
+    @property
+    def balanced_accuracy(self) -> float:
+        return self.scores["balanced_accuracy"]
+
+    @property
+    def macro_f1(self) -> float:
+        return self.scores["macro_f1"]
+
+    @property
+    def auc(self) -> float:
+        return self.scores["auc"]
+
+    @cached_property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """95% intervals from resampling groups."""
+        groups = self.tested["unit"].to_numpy()
+        return metrics.intervals(self._truth, self._predicted, groups, len(self.classes), self.tested.index.nunique())
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """Each tested clip with its `label`, the `predicted` one, its `score` and its `split`."""
+        return self.tested[["file", "start", "end", "label", "split"]].assign(
+            predicted=np.array(self.classes)[self._predicted], score=self.probabilities.max(axis=1)
+        )
+
+    @property
+    def per_class(self) -> pd.DataFrame:
+        counts = metrics.class_counts(self._truth, self._predicted, len(self.classes))
+        groups = self.tested.groupby("label")["unit"].nunique().reindex(self.classes, fill_value=0)
+        columns = {"label": self.classes, "clips": counts[1], "groups": groups.to_numpy()}
+        return pd.DataFrame(columns | metrics.class_rates(counts))
+
+    @property
+    def confusions(self) -> pd.DataFrame:
+        """Every kind of mistake, commonest first, with its `share` of the true class."""
+        predictions = self.predictions
+        wrong = predictions[predictions["label"] != predictions["predicted"]]
+        pairs = wrong.groupby(["label", "predicted"]).size().reset_index(name="clips")
+        pairs["share"] = pairs["clips"] / pairs["label"].map(predictions["label"].value_counts()).astype(float)
+        return pairs.sort_values("clips", ascending=False, kind="stable", ignore_index=True)
+
+    @property
+    def members(self) -> pd.DataFrame:
+        """The scores of each member and fusion that the recipe names."""
+        rows = [{"member": name} | self._score(scores) for name, scores in self.member_scores.items()]
+        return pd.DataFrame(rows, columns=["member", *self.scores])
+
+    @property
+    def per_split(self) -> pd.DataFrame:
+        masks = {name: (self.tested["split"] == name).to_numpy() for name in self.tested["split"].unique()}
+        return pd.DataFrame(
+            {"split": name, "clips": int(mask.sum())} | self._score(self.probabilities, mask)
+            for name, mask in masks.items()
+        )
+
+    @property
+    def verdict(self) -> str:
+        low, high = self.intervals["balanced_accuracy"]
+        return (
+            f"Balanced accuracy {self.balanced_accuracy:.1%} (95% interval {low:.1%} to {high:.1%}; "
+            f"chance is {1 / self.tested['label'].nunique():.1%}) on {count(self.tested.index.nunique(), 'clip')} "
+            f"in {count(self.tested['unit'].nunique(), 'group')}, by {self.protocol}.\n"
+            f"Kept on one side of each split: {self.grouping}."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, fit for JSON."""
+        tables = ["per_class", "confusions", "per_split", "members", "unreadable"]
+        return {
+            **{name: None if np.isnan(value) else value for name, value in self.scores.items()},
+            "intervals": self.intervals,
+            "calibration_error": metrics.calibration_error(self._truth, self.probabilities),
+            **{name: getattr(self, name) for name in ["name", "data", "protocol", "grouping", "cautions"]},
+            "clips": self.tested.index.nunique(),
+            "groups": self.tested["unit"].nunique(),
+            **{name: records(getattr(self, name)) for name in tables},
+        }
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write `results.json`, and a CSV file for each table, into the folder."""
+        names = ["per_class", "confusions", "per_split", "members", "predictions"]
+        save_results(Path(folder), self.to_dict(), {name: getattr(self, name) for name in names})
+
+    @cached_property
+    def _truth(self) -> NDArray[np.intp]:
+        return pd.Index(self.classes).get_indexer(pd.Index(self.tested["label"]))
+
+    @cached_property
+    def _predicted(self) -> NDArray[np.intp]:
+        return self.probabilities.argmax(axis=1)
+
+    def _score(self, scores: NDArray[Any], rows: NDArray[np.bool_] | None = None) -> dict[str, float]:
+        truth, scores = (self._truth, scores) if rows is None else (self._truth[rows], scores[rows])
+        found = metrics.headline(metrics.class_counts(truth, scores.argmax(axis=1), len(self.classes)))
+        return {name: float(value) for name, value in found.items()} | {"auc": metrics.macro_auc(truth, scores)}
+
+
+def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """The rows as plain data, with None for what is missing."""
+    return json.loads(frame.to_json(orient="records"))
+
+
+def save_results(folder: Path, summary: dict[str, Any], tables: dict[str, pd.DataFrame]) -> None:
+    with replacing(folder / "results.json") as temporary:
+        temporary.write_text(json.dumps(summary, indent=2), encoding="utf-8")
+    for name, table in tables.items():
+        write_csv(table, folder / f"{name}.csv")

@@ -1,0 +1,107 @@
+"""Protocols: which clips train and which test."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tymbal.data.folds import deal_folds
+from tymbal.dataset import Dataset
+from tymbal.errors import DataError, no_such
+from tymbal.progress import count, log
+
+ProtocolName = Literal["auto", "grouped", "holdout", "stratified", "stratified-holdout"]
+
+
+class Split(NamedTuple):
+    name: str
+    train: NDArray[np.intp]
+    test: NDArray[np.intp]
+
+
+class Splits(NamedTuple):
+    splits: list[Split]
+    protocol: str  # in words
+    grouping: str  # in words
+    units: NDArray[np.intp]  # what no split divides, and so what a learner must not divide either
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How to split a data set. Recordings and duplicates are never divided, whatever the protocol.
+
+    Parameters
+    ----------
+    name
+        `auto` follows a `fold` column, and is otherwise `grouped`: k-fold with each group on one side.
+        `holdout` draws repeated test sets of whole groups. `stratified` and `stratified-holdout`, the
+        papers' protocols, ignore the groups.
+    folds
+        Folds, or repeats of a hold-out.
+    test_fraction
+        The share of each class that a hold-out tests.
+    """
+
+    name: ProtocolName = "auto"
+    folds: int = 5
+    test_fraction: float = 0.2
+
+    def __post_init__(self) -> None:
+        if self.name not in get_args(ProtocolName):
+            raise DataError(no_such("protocol", self.name, get_args(ProtocolName)))
+        least = 1 if self.name.endswith("holdout") else 2
+        if not least <= self.folds <= 1000:
+            raise DataError(f"{self.folds} folds were asked for. Give between {least} and 1,000.")
+        if not 0 < self.test_fraction < 1:
+            raise DataError(f"The test fraction is {self.test_fraction}. Give a number between 0 and 1.")
+
+    def split(self, dataset: Dataset, seed: int) -> Splits:
+        table = dataset.table
+        labels = pd.factorize(table["label"], sort=True)[0]
+        ignore_groups = self.name.startswith("stratified")
+        units = table["source" if ignore_groups else "unit"].to_numpy()
+        grouping = "source recording and duplicate clips only" if ignore_groups else dataset.grouping
+        if self.name == "auto" and "fold" in table:
+            tests = {str(name): (table["fold"] == name).to_numpy() for name in sorted(table["fold"].unique())}
+            words, grouping = f"the {len(tests)} folds of the fold column", f"the fold column, {grouping}"
+        elif self.name.endswith("holdout"):
+            shares = np.array([1 - self.test_fraction, self.test_fraction])
+            tests = {str(n + 1): deal_folds(labels, units, shares, seed + n) == 1 for n in range(self.folds)}
+            words = f"{count(self.folds, 'hold-out')} of {self.test_fraction:.0%}"
+        else:
+            folds = deal_folds(labels, units, np.ones(self.folds), seed)
+            tests = {str(n + 1): folds == fold for n, fold in enumerate(np.unique(folds))}
+            words = f"{len(tests)}-fold cross-validation"
+        return Splits(_separate(dataset, tests, units), words, grouping, units)
+
+
+def given_test_set(training: Dataset, test: Dataset) -> tuple[Dataset, Splits]:
+    """The two sets as one, with the split between them. Groups of the same name are one group."""
+    both = training.joined(test)
+    is_test = np.arange(len(both.clips)) >= len(training.clips)
+    units = both.table["unit"].to_numpy()
+    splits = _separate(both, {"test": is_test}, units)
+    return both, Splits(splits, f"the test set {test.name}", both.grouping, units)
+
+
+def _separate(dataset: Dataset, tests: dict[str, NDArray[np.bool_]], units: NDArray[np.intp]) -> list[Split]:
+    """A split for each test set, training on the clips that share no unit with it."""
+    splits, dropped = [], 0
+    for name, is_test in tests.items():
+        train = np.flatnonzero(~np.isin(units, units[is_test]))
+        dropped += (~is_test).sum() - len(train)
+        if not is_test.any() or dataset.table["label"].iloc[train].nunique() < 2:
+            raise DataError(
+                f"{dataset.name}: keeping groups whole ({dataset.grouping}) leaves split {name} with "
+                f"{count(is_test.sum(), 'test clip')} and {count(len(train), 'training clip')}, of fewer classes "
+                "than a test needs. Add recordings from other groups, or check the groups and folds."
+            )
+        splits.append(Split(name, train, np.flatnonzero(is_test)))
+    if dropped:
+        log.warning(
+            f"The given split divides groups, recordings or duplicates. To keep the test fair, training left "
+            f"out {count(dropped, 'clip')} (summed over splits) related to test clips."
+        )
+    return splits

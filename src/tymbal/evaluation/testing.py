@@ -1,0 +1,137 @@
+"""Fitting a recipe on each split, or taking a saved model, and scoring the test clips."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tymbal.data.groups import copies_and_sources
+from tymbal.dataset import Dataset
+from tymbal.errors import DataError, no_such
+from tymbal.evaluation.result import Evaluation
+from tymbal.evaluation.splits import Split, Splits
+from tymbal.graph.fitting import Training, fit_graph
+from tymbal.graph.node import digest
+from tymbal.graph.runner import Runner, cores
+from tymbal.model import Model
+from tymbal.progress import count, log, progress
+from tymbal.recipes.options import as_text
+from tymbal.recipes.plan import Plan
+from tymbal.recipes.registry import Recipe
+
+LONG_S = 120  # processor seconds from which a run counts as long
+
+
+def training_set(dataset: Dataset, rows: NDArray[np.intp], units: NDArray[Any], seed: int, runner: Runner) -> Training:
+    labels, classes = pd.factorize(dataset.table["label"].iloc[rows], sort=True)
+    clips = [dataset.clips[row] for row in rows]
+    return Training(clips, labels, pd.factorize(units[rows])[0], tuple(classes), seed, runner)
+
+
+def announce(recipe: Recipe, plan: Plan, fits: int) -> None:
+    """Say what the recipe chose and, beforehand, what a long run needs."""
+    choices = " ".join(f"{name}={as_text(value)}" for name, value in plan.choices.items())
+    log.info(f"Recipe {recipe.name} uses {choices} (change any with --set).")
+    cost = plan.cost
+    seconds = cost.once_s + fits * cost.fit_s
+    if seconds > LONG_S:
+        log.info(
+            f"Expect roughly {count(round(seconds / cores() / 60) or 1, 'minute')} on {count(cores(), 'core')}, "
+            f"{cost.cache_bytes / 1e9:.1f} GB of cache and a model of {cost.model_bytes / 1e6:,.0f} MB. "
+            "If it is interrupted, the same command carries on from the cache."
+        )
+
+
+def cross_validate(recipe: Recipe, dataset: Dataset, splits: Splits, seed: int, runner: Runner) -> Evaluation:
+    """Plan and fit the recipe afresh on each split's training clips, and pool its scores on the test clips."""
+    classes = tuple(sorted(dataset.table["label"].unique()))
+    found = []
+    with progress("Testing splits", len(splits.splits)) as advance:
+        for split in splits.splits:
+            training = training_set(dataset, split.train, splits.units, seed, runner)
+            scores = _test_split(recipe, dataset, split, training)
+            found.append({name: _widen(part, training.classes, classes, name is None) for name, part in scores.items()})
+            advance(1)
+    pooled = {name: np.concatenate([scores[name] for scores in found]) for name in found[0]}
+    return Evaluation(
+        name=str(recipe),
+        data=dataset.name,
+        protocol=splits.protocol,
+        grouping=splits.grouping,
+        classes=classes,
+        tested=pd.concat([dataset.table.iloc[split.test].assign(split=split.name) for split in splits.splits]),
+        probabilities=pooled.pop(None),
+        member_scores={name: scores for name, scores in pooled.items() if name},
+        unreadable=dataset.unreadable,
+        cautions=_cautions(dataset, splits),
+    )
+
+
+def score_model(model: Model, name: str, dataset: Dataset, runner: Runner) -> Evaluation:
+    """Score a saved model, leaving out clips that share a recording or a waveform with its training clips."""
+    for label in dataset.table["label"].unique():
+        if label not in model.classes:
+            raise DataError(f"{dataset.name}: {no_such('class', label, model.classes)} Rename it or leave it out.")
+    sources = copies_and_sources(np.concatenate([model.seen, dataset.fingerprints]))[1]
+    is_new = ~np.isin(sources[len(model.seen) :], sources[: len(model.seen)])
+    protocol, grouping, cautions = "testing a saved model", "source recording and duplicate clips", []
+    if not is_new.any():
+        protocol, grouping, is_new = "testing a saved model on its own training clips", "nothing", ~is_new
+        cautions = ["The model was trained on all these clips, so this score says nothing about new recordings."]
+    elif not is_new.all():
+        cautions = [f"Left out {count((~is_new).sum(), 'clip')} from recordings that the model was trained on."]
+    rows = np.flatnonzero(is_new)
+    runner.prepare([model.output], clips := [dataset.clips[row] for row in rows])
+    return Evaluation(
+        name=name,
+        data=dataset.name,
+        protocol=protocol,
+        grouping=grouping,
+        classes=model.classes,
+        tested=dataset.table.iloc[rows].assign(split="test"),
+        probabilities=runner.run([model.output], clips)[0],
+        member_scores={},
+        unreadable=dataset.unreadable,
+        cautions=tuple(cautions),
+    )
+
+
+def _test_split(recipe: Recipe, dataset: Dataset, split: Split, training: Training) -> dict[str | None, NDArray[Any]]:
+    """The test clips' scores from each member and, under None, from the whole; kept in the cache."""
+    runner, plan = training.runner, recipe.plan(dataset.table.iloc[split.train])
+    roots = [plan.output, *plan.members.values()]
+    clips = [dataset.clips[row] for row in split.test]
+    step, item = digest([roots, training.key]), digest([clip.key for clip in clips])
+    assert runner.cache
+    if (scores := runner.cache.get(step, [item]).get(item)) is None:
+        fitted = fit_graph(roots, training)
+        runner.prepare(fitted, clips)
+        scores = np.stack(runner.run(fitted, clips))
+        runner.cache.put([(step, item, scores)])
+    return dict(zip([None, *plan.members], scores, strict=True))
+
+
+def _widen(scores: NDArray[Any], own: Sequence[str], classes: Sequence[str], are_probabilities: bool) -> NDArray[Any]:
+    """Align columns by class name; a class that was not learned gets the lowest score."""
+    wide = np.full((len(scores), len(classes)), 0.0 if are_probabilities else -np.inf)
+    wide[:, pd.Index(classes).get_indexer(pd.Index(own))] = scores
+    return wide
+
+
+def _cautions(dataset: Dataset, splits: Splits) -> tuple[str, ...]:
+    labels = dataset.table["label"]
+    cautions = []
+    unseen = {label for s in splits.splits for label in set(labels.iloc[s.test]) - set(labels.iloc[s.train])}
+    if unseen:
+        cautions.append(
+            f"A split had no training clips of {', '.join(sorted(unseen))}, so its test clips count as errors. "
+            "Add recordings of them from other groups."
+        )
+    if "fold" not in splits.grouping and len(np.unique(splits.units)) > 0.9 * len(labels):
+        cautions.append(
+            "Nearly every clip counts as its own group. If several come from one recording, site or animal, this "
+            "score is too high: say which with a group column or --group-by."
+        )
+    return tuple(cautions)

@@ -1,0 +1,128 @@
+"""Costly results, kept in one SQLite file under the keys of what they depend on."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+import xxhash
+from numpy.typing import NDArray
+
+from tymbal.errors import TymbalError
+
+_DEFAULT_LIMIT_GB = 20
+_KEYS_PER_QUERY = 500
+_SCHEMA = """
+PRAGMA page_size = 16384;
+PRAGMA auto_vacuum = FULL;
+PRAGMA synchronous = OFF;
+CREATE TABLE IF NOT EXISTS steps (step TEXT PRIMARY KEY, used REAL);
+CREATE TABLE IF NOT EXISTS results (
+    step TEXT, item TEXT, layout TEXT, checksum BLOB, value BLOB, UNIQUE (step, item)
+);
+"""
+
+
+def cache_file() -> Path:
+    """Where the cache is: in the folder named by `TYMBAL_CACHE`, or else the user's cache folder."""
+    folder = os.environ.get("TYMBAL_CACHE") or platformdirs.user_cache_dir("tymbal")
+    return Path(folder).expanduser() / "results.sqlite"
+
+
+class Cache:
+    """Arrays filed by step and item. Threads and processes may share it; what is damaged reads as missing."""
+
+    def __init__(self) -> None:
+        self._path = cache_file()
+        self._lock = threading.Lock()
+        self._connection: sqlite3.Connection | None = None
+        self._used: set[str] = set()
+        limit = os.environ.get("TYMBAL_CACHE_GB") or _DEFAULT_LIMIT_GB
+        try:
+            self._limit_bytes = float(limit) * 1e9
+        except ValueError:
+            raise TymbalError(f"TYMBAL_CACHE_GB is {limit!r}. Set it to a number of gigabytes.") from None
+
+    def has(self, step: str, items: Sequence[str]) -> set[str]:
+        """Those of the items that have a result."""
+        return {item for (item,) in self._select("item", step, items)}
+
+    def get(self, step: str, items: Sequence[str]) -> dict[str, NDArray[Any]]:
+        """The intact results for these items, as read-only arrays."""
+        found = {}
+        for item, layout, checksum, value in self._select("item, layout, checksum, value", step, items):
+            if isinstance(value, bytes) and checksum == _checksum(f"{step}{item}{layout}", value):
+                dtype, *shape = layout.split()
+                found[item] = np.frombuffer(value, dtype).reshape([*map(int, shape)])
+        return found
+
+    def put(self, results: Iterable[tuple[str, str, NDArray[Any]]]) -> None:
+        """Store (step, item, array) triples, all or none."""
+        rows = []
+        for step, item, array in results:
+            layout, value = " ".join([array.dtype.str, *map(str, array.shape)]), array.tobytes()
+            rows.append((step, item, layout, _checksum(f"{step}{item}{layout}", value), value))
+        self._touch({row[0] for row in rows})
+        self._execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?)", rows)
+
+    def close(self) -> None:
+        """Drop the steps that were used longest ago until the cache is within its limit."""
+        if self._connection is None:
+            return
+        for (step,) in self._execute("SELECT step FROM steps ORDER BY used", [()]):
+            if self._path.stat().st_size <= self._limit_bytes:
+                break
+            self._execute("DELETE FROM results WHERE step = ?", [(step,)])
+            self._execute("DELETE FROM steps WHERE step = ?", [(step,)])
+        self._connection.close()
+        self._connection = None
+
+    def _select(self, columns: str, step: str, items: Sequence[str]) -> list[Any]:
+        self._touch({step})
+        rows = []
+        for start in range(0, len(items), _KEYS_PER_QUERY):
+            keys = items[start : start + _KEYS_PER_QUERY]
+            query = f"SELECT {columns} FROM results WHERE step = ? AND item IN ({','.join('?' * len(keys))})"
+            rows += self._execute(query, [(step, *keys)])
+        return rows
+
+    def _touch(self, steps: set[str]) -> None:
+        if new := steps - self._used:
+            self._used |= new
+            self._execute("INSERT OR REPLACE INTO steps VALUES (?, ?)", [(step, time.time()) for step in new])
+
+    def _execute(self, query: str, rows: Sequence[Sequence[Any]]) -> list[Any]:
+        with self._lock:
+            try:
+                try:
+                    return self._transaction(query, rows)
+                except sqlite3.DatabaseError as error:
+                    if type(error) is not sqlite3.DatabaseError:  # the bare class means a damaged file
+                        raise
+                    if self._connection:
+                        self._connection.close()
+                    self._connection = None
+                    self._path.unlink(missing_ok=True)
+                    return self._transaction(query, rows)
+            except (OSError, sqlite3.Error) as error:
+                raise TymbalError(
+                    f"{self._path}: the cache cannot be used ({error}). Run `tymbal cache --clear`, "
+                    "or set TYMBAL_CACHE to a writable folder with free space."
+                ) from error
+
+    def _transaction(self, query: str, rows: Sequence[Sequence[Any]]) -> list[Any]:
+        if self._connection is None:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._connection = sqlite3.connect(self._path, timeout=600, check_same_thread=False)
+            self._connection.executescript(_SCHEMA)
+        with self._connection as connection:
+            return [found for row in rows for found in connection.execute(query, row)]
+
+
+def _checksum(header: str, value: bytes) -> bytes:
+    return xxhash.xxh3_64_digest(value, seed=xxhash.xxh3_64_intdigest(header.encode()))

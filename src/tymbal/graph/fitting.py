@@ -1,0 +1,122 @@
+"""Learners, and the fitting that turns a graph of them into a graph of plain steps."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from tymbal.data.clips import Clip
+from tymbal.data.folds import deal_folds
+from tymbal.graph.codec import decode, encode
+from tymbal.graph.node import Node, digest, upstream
+from tymbal.graph.runner import Runner
+from tymbal.progress import progress
+
+INNER_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """All that a learner may see: the training clips, with their labels as places in `classes`."""
+
+    clips: Sequence[Clip]
+    labels: NDArray[np.intp]
+    groups: NDArray[np.intp]
+    classes: tuple[str, ...]
+    seed: int
+    runner: Runner
+    held_out: dict[Node, NDArray[Any]] = field(default_factory=dict)
+    """For each fitted scorer, what it gave training clips while they were held out; NaN where none was."""
+
+    @cached_property
+    def key(self) -> str:
+        return digest([[clip.key for clip in self.clips], self.labels, self.groups, self.classes, self.seed])
+
+    @cached_property
+    def folds(self) -> NDArray[np.intp]:
+        """Inner folds that keep groups whole, unless too few classes have a second group to learn from."""
+        pairs = np.unique(self.groups * len(self.classes) + self.labels)
+        spread = np.bincount(pairs % len(self.classes)) > 1
+        groups = self.groups if spread.sum() > 1 else np.arange(len(self.clips))
+        return deal_folds(self.labels, groups, np.ones(INNER_FOLDS), self.seed)
+
+    @cached_property
+    def scorable(self) -> NDArray[np.bool_]:
+        """The clips whose class also occurs outside their inner fold."""
+        counts = np.zeros((len(self.classes), INNER_FOLDS), np.intp)
+        np.add.at(counts, (self.labels, self.folds), 1)
+        return counts[self.labels, self.folds] < counts.sum(axis=1)[self.labels]
+
+    def features(self, step: Node) -> NDArray[Any]:
+        """The step's values for the training clips."""
+        return self.runner.run([step], self.clips)[0]
+
+
+class Fit(NamedTuple):
+    """What a learner yields: a step and, if that scores classes, its held-out scores."""
+
+    step: Node
+    held_out: NDArray[Any] | None = None
+
+
+class Learner(Node):
+    """A node that `fit` replaces with a step. Its inputs are fitted before it is."""
+
+    fit: ClassVar[Callable[[Any, Training], Fit]]
+    costly: ClassVar[bool] = False  # fitted alone, with all cores, and cached
+
+
+def fit_graph(roots: Sequence[Node], training: Training) -> list[Node]:
+    """The roots with every learner replaced by its step.
+
+    Learners are fitted in waves, so that one pass over the audio serves all that are ready.
+    """
+    total = sum(isinstance(node, Learner) for node in upstream(roots))
+    with progress("Fitting", total) as advance:
+        while ready := _ready(roots):
+            sources = [source for learner in ready for source in learner.inputs]
+            training.runner.prepare([s for s in sources if s not in training.held_out], training.clips)
+            fitted: dict[Node, Node] = {}
+            light = [learner for learner in ready if not learner.costly]
+            for wave in [light, *([learner] for learner in ready if learner.costly)]:
+                fits = training.runner.map(lambda learner: _fit(learner, training), wave)
+                for learner, (step, held_out) in zip(wave, fits, strict=True):
+                    fitted[learner] = step
+                    if held_out is not None:
+                        training.held_out[step] = np.where(training.scorable[:, None], held_out, np.nan)
+                    advance(1)
+            for node in upstream(roots):
+                if node not in fitted:
+                    fitted[node] = node.with_inputs(fitted.__getitem__)
+            roots = [fitted[root] for root in roots]
+    return list(roots)
+
+
+def _ready(roots: Sequence[Node]) -> list[Learner]:
+    """The learners with no other learner upstream."""
+    unfitted: set[Node] = set()
+    ready = []
+    for node in upstream(roots):
+        if unfitted.intersection(node.inputs):
+            unfitted.add(node)
+        elif isinstance(node, Learner):
+            unfitted.add(node)
+            ready.append(node)
+    return ready
+
+
+def _fit(learner: Learner, training: Training) -> Fit:
+    cache = training.runner.cache
+    if not (learner.costly and cache):
+        return learner.fit(training)
+    for stored in cache.get(learner.key, [training.key]).values():
+        step, extras = decode(safetensors.numpy.load(stored.tobytes()))
+        return Fit(step, extras["held_out"])
+    fit = learner.fit(training)
+    packed = safetensors.numpy.save(encode(fit.step, {"held_out": fit.held_out}))
+    cache.put([(learner.key, training.key, np.frombuffer(packed, np.uint8))])
+    return fit

@@ -1,0 +1,109 @@
+"""`inspect`: what is in a data set, and what in it will hurt training."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from tymbal.dataset import Data, Dataset, read_data, survey
+from tymbal.graph.runner import Runner
+from tymbal.progress import count
+
+_FEW_CLIPS = 10
+_LOPSIDED = 20
+_NAMED = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    """Data frames that describe a data set, and `problems`, a sentence for each with its cure."""
+
+    clips: pd.DataFrame
+    classes: pd.DataFrame
+    rates: pd.DataFrame
+    duplicates: pd.DataFrame  # clips that share a `copy` number are the same sound
+    conflicts: pd.DataFrame  # the duplicates whose labels disagree
+    unreadable: pd.DataFrame
+    grouping: str
+    problems: list[str]
+
+
+def inspect(
+    data: Data,
+    *,
+    labels: Iterable[Any] | None = None,
+    rate_hz: int | None = None,
+    groups: Iterable[Any] | None = None,
+    group_by: str | None = None,
+) -> Inspection:
+    """Describe labelled data. The arguments are those of `read_data`."""
+    with Runner() as runner:
+        dataset = survey(read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by), runner)
+    table = dataset.table
+    classes = table.groupby("label", as_index=False).agg(
+        clips=("file", "size"),
+        groups=("unit", "nunique"),
+        shortest_s=("duration_s", "min"),
+        median_s=("duration_s", "median"),
+        longest_s=("duration_s", "max"),
+        middle_hz=("middle_hz", "median"),
+    )
+    rates = table.groupby("rate_hz", as_index=False).agg(clips=("file", "size"), classes=("label", "nunique"))
+    duplicates = table.loc[table["copy"].duplicated(keep=False), ["copy", "file", "start", "end", "label"]]
+    duplicates = duplicates.sort_values("copy", kind="stable")
+    conflicts = duplicates[duplicates.groupby("copy")["label"].transform("nunique") > 1]
+    problems = list(_problems(dataset, classes.set_index("label"), duplicates, conflicts))
+    return Inspection(
+        table, classes, rates.astype(int), duplicates, conflicts, dataset.unreadable, dataset.grouping, problems
+    )
+
+
+def _problems(
+    dataset: Dataset, classes: pd.DataFrame, duplicates: pd.DataFrame, conflicts: pd.DataFrame
+) -> Iterator[str]:
+    table, sizes = dataset.table, classes["clips"]
+    if len(classes) < 2:
+        yield "There is one class. Add clips of what it must be told from, such as a folder called 'background'."
+    if lone := _some(classes.index[classes["groups"] == 1]):
+        yield (
+            f"From one recording or group only: {lone}. A model may learn that recording instead of the animal, "
+            "and cannot be tested on the class. Add other recordings."
+        )
+    if small := _some(sizes.index[sizes < _FEW_CLIPS]):
+        yield f"Fewer than {_FEW_CLIPS} clips: {small}. Expect low, uncertain recall until there are more."
+    if sizes.max() > _LOPSIDED * sizes.min():
+        yield (
+            f"{sizes.idxmax()} has {sizes.max() // sizes.min()} times the clips of {sizes.idxmin()}. "
+            "More labels for the small classes will help most."
+        )
+    if len(conflicts):
+        yield f"The same sound has conflicting labels: {_some(conflicts['file'])}. Keep the right label of each."
+    if extra := len(duplicates) - duplicates["copy"].nunique():
+        yield f"Found {count(extra, 'duplicate clip')}. Copies stay on one side of each split, but add nothing."
+    if silent := _some(table.loc[table["peak"] == 0, "file"]):
+        yield f"Digital silence: {silent}. Check the recorder, the times and the channel."
+    one_class_only = table.groupby("rate_hz")["label"].transform("nunique") == 1
+    given_away = one_class_only.groupby(table["label"]).mean()
+    if len(classes) > 1 and (rated := _some(given_away.index[given_away > 0.5])):
+        yield (
+            f"Mostly recorded at sample rates that no other class has: {rated}. A model may learn the recorder "
+            "instead of the animal. Add clips from the same equipment, or set fmax_hz to what all can hold."
+        )
+    if "fold" in table and (divided := (table.groupby("unit")["fold"].nunique() > 1).sum()):
+        yield (
+            f"The fold column divides {count(divided, 'group')}, so their clips are left out of training "
+            "whenever a relative is tested. Put each group in one fold."
+        )
+    if not dataset.grouped_by and "fold" not in table and table["unit"].nunique() > 0.9 * len(table):
+        yield (
+            "No groups were given. If several clips come from one recording, site or animal, scores will be "
+            "too high: say which with a group column or --group-by."
+        )
+    if len(dataset.unreadable):
+        yield f"Unreadable, and so left out: {_some(dataset.unreadable['file'])}."
+
+
+def _some(names: Iterable[Any]) -> str:
+    listed = list(map(str, names))
+    return ", ".join(listed[:_NAMED]) + (f" and {len(listed) - _NAMED} more" if len(listed) > _NAMED else "")

@@ -1,0 +1,1 @@
+"""Learners, each beside the step that it yields."""

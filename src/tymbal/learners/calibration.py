@@ -1,0 +1,55 @@
+"""From scores to calibrated probabilities."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from tymbal.graph.fitting import Fit, Learner, Training
+from tymbal.graph.node import BatchStep, Node
+
+_BISECTIONS = 16
+
+
+class Calibrate(Learner):
+    """Temperature scaling, fitted to the scores that training clips got while they were held out."""
+
+    scores: Node
+
+    def fit(self, training: Training) -> Fit:
+        held_out = training.held_out[self.scores]
+        known = np.isfinite(held_out[:, 0])
+        sharpness = fit_sharpness(held_out[known], training.labels[known], np.ones(known.sum()))
+        step = Softmax(scores=self.scores, sharpness=sharpness)
+        return Fit(step, step.compute(held_out))
+
+
+class Softmax(BatchStep):
+    """Probabilities that sum to one over the classes."""
+
+    scores: Node
+    sharpness: float
+
+    def compute(self, scores: NDArray[Any]) -> NDArray[np.float64]:
+        return softmax(self.sharpness * scores.astype(np.float64), axis=1)
+
+
+def fit_sharpness(scores: NDArray[Any], labels: NDArray[np.intp], importance: NDArray[Any]) -> float:
+    """The factor on the scores whose softmax has the least cross-entropy.
+
+    One clip in `n + 2` is taken to be wrong, so a few clips without an error do not give certainty.
+    """
+    if not len(scores) or not (spread := float(scores.std(axis=1).mean())):
+        return 1.0
+    shares = importance / importance.sum()
+    doubt = 1 / (len(scores) + 2)
+    right = scores[np.arange(len(scores)), labels]
+    wrong = (scores.sum(axis=1) - right) / (scores.shape[1] - 1)
+    target = shares @ ((1 - doubt) * right + doubt * wrong)
+    low, high = 1e-2 / spread, 1e2 / spread
+    for _ in range(_BISECTIONS):  # the loss is convex, and its slope is expected score less target
+        middle = (low * high) ** 0.5
+        expected = shares @ (softmax(middle * scores, axis=1) * scores).sum(axis=1)
+        low, high = (middle, high) if expected < target else (low, middle)
+    return low

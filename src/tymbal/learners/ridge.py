@@ -1,0 +1,129 @@
+"""Kernel ridge regression over several families of features, weighted on the training folds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tymbal.graph.fitting import Fit, Learner, Training
+from tymbal.graph.node import BatchStep, Node
+from tymbal.learners.kernels import one_against_rest, rbf, solve_low_rank, tune_weights
+
+_Array = NDArray[np.float32]
+_LANDMARKS = 2048
+_TUNING_CLIPS = 1024
+_BLOCK = 1024
+_WIDTH = 0.6  # gamma times the mean squared distance between clips
+_FARTHEST = 5  # deviations at which a standardised feature is clipped
+
+
+class KernelRidge(Learner):
+    """One RBF kernel for each family of standardised features, summed with learned weights.
+
+    Every class counts equally, and within a class a large group counts less than its size. The fit is
+    low-rank, on at most 2,048 landmark clips drawn evenly from the classes; all clips are fitted.
+    """
+
+    families: tuple[Node, ...]
+    names: tuple[str, ...]
+    prior: tuple[float, ...]
+    ridge: float = 0.1
+
+    def fit(self, training: Training) -> Fit:
+        order = _interleave_classes(training.labels, training.seed)
+        labels, folds = training.labels[order], training.folds[order]
+        importance = _importance(training)[order]
+        penalties = self.ridge / importance
+        features = training.runner.run(self.families, [training.clips[place] for place in order])
+
+        means = tuple(family[:_LANDMARKS].mean(axis=0) for family in features)
+        scales = tuple(_scale(family[:_LANDMARKS]) for family in features)
+        landmarks = tuple(map(_standardise, (family[:_LANDMARKS] for family in features), means, scales))
+        gammas = tuple(_WIDTH / max(2 * float(points.var(axis=0).sum()), 1) for points in landmarks)
+        kernels = np.stack([rbf(points, points, gamma) for points, gamma in zip(landmarks, gammas, strict=True)])
+
+        few = slice(_TUNING_CLIPS)
+        scorable = training.scorable[order][few]
+        weights = tune_weights(
+            np.ascontiguousarray(kernels[:, few, few]),
+            np.divide(self.prior, sum(self.prior)),
+            labels[few],
+            penalties[few],
+            importance[few] * scorable,
+            folds[few],
+            evidence=len(np.unique((training.groups[order] * len(training.classes) + labels)[few][scorable])),
+        )
+        similarity = Similarity(
+            families=self.families,
+            names=self.names,
+            weights=tuple(weights.tolist()),
+            gammas=gammas,
+            means=means,
+            scales=scales,
+            landmarks=landmarks,
+        )
+        kernel = np.empty((len(order), kernels.shape[1]), np.float32)
+        kernel[:_LANDMARKS] = np.tensordot(weights, kernels, 1)
+        for start in range(_LANDMARKS, len(order), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            kernel[rows] = similarity.compute(*(family[rows] for family in features))
+        del features, kernels
+        targets = one_against_rest(labels, len(training.classes))
+        coefficients, held_out = solve_low_rank(kernel, targets, penalties, folds)
+        return Fit(Linear(source=similarity, matrix=coefficients), held_out[np.argsort(order)])
+
+
+class Similarity(BatchStep):
+    """The weighted sum of kernels between a clip and each landmark."""
+
+    families: tuple[Node, ...]
+    names: tuple[str, ...]
+    weights: tuple[float, ...]
+    gammas: tuple[float, ...]
+    means: tuple[_Array, ...]
+    scales: tuple[_Array, ...]
+    landmarks: tuple[_Array, ...]
+
+    def compute(self, *families: _Array) -> _Array:
+        total = np.zeros((len(families[0]), len(self.landmarks[0])), np.float32)
+        standardised = map(_standardise, families, self.means, self.scales)
+        for weight, kernel in zip(self.weights, map(rbf, standardised, self.landmarks, self.gammas), strict=True):
+            total += weight * kernel
+        return total
+
+
+class Linear(BatchStep):
+    """A matrix product."""
+
+    source: Node
+    matrix: _Array
+
+    def compute(self, source: _Array) -> _Array:
+        return source @ self.matrix
+
+
+def _interleave_classes(labels: NDArray[np.intp], seed: int) -> NDArray[np.intp]:
+    """A shuffled order whose every beginning is as balanced among the classes as can be."""
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    turn = pd.Series(labels[shuffled]).groupby(labels[shuffled]).cumcount()
+    return shuffled[np.argsort(turn.to_numpy(), kind="stable")]
+
+
+def _importance(training: Training) -> _Array:
+    pairs: Sequence[Any] = np.unique(
+        training.groups * len(training.classes) + training.labels, return_inverse=True, return_counts=True
+    )
+    importance = pairs[2][pairs[1]] ** -0.5
+    importance /= np.bincount(training.labels, importance)[training.labels]
+    return (importance / importance.mean()).astype(np.float32)
+
+
+def _scale(features: _Array) -> _Array:
+    deviation = features.std(axis=0)
+    return 1 / (deviation + 1e-2 * deviation.mean() + 1e-6)
+
+
+def _standardise(features: _Array, mean: _Array, scale: _Array) -> _Array:
+    return np.clip((features - mean) * scale, -_FARTHEST, _FARTHEST)

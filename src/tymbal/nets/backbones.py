@@ -1,0 +1,111 @@
+"""The pretrained networks, as a table."""
+
+from dataclasses import dataclass
+
+from tymbal.errors import RecipeError, no_such
+
+_IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_CENTRED = (0.5, 0.5, 0.5), (0.5, 0.5, 0.5)
+_TORCHVISION = "https://download.pytorch.org/models/"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backbone:
+    """An architecture with its ImageNet weights and what they expect."""
+
+    name: str
+    architecture: str  # the library that builds it, and its name there
+    weights: str  # a repository on the Hugging Face hub, or a URL
+    licence: str
+    trunk_end: str  # the module whose output feeds the dense layers
+    dense: tuple[int, ...] = ()  # widths of the hidden dense layers
+    side_px: int = 224
+    gflops: float  # for one square picture
+    normalisation: tuple[tuple[float, ...], tuple[float, ...]] = _IMAGENET
+    middle: tuple[str, ...] = ()  # modules at a sixteenth of the input's size
+
+
+BACKBONES = {
+    row.name: row
+    for row in [
+        Backbone(
+            name="mobilenetv2",
+            architecture="timm/mobilenetv2_100",
+            weights="timm/mobilenetv2_100.ra_in1k",
+            licence="Apache-2.0",
+            trunk_end="global_pool",
+            gflops=0.6,
+            middle=("blocks.3.0", "blocks.3.3", "blocks.4.2"),
+        ),
+        Backbone(
+            name="efficientnet_b0",
+            architecture="timm/efficientnet_b0",
+            weights="timm/efficientnet_b0.ra_in1k",
+            licence="Apache-2.0",
+            trunk_end="global_pool",
+            gflops=0.8,
+            middle=("blocks.3.0", "blocks.3.2", "blocks.4.2"),
+        ),
+        Backbone(
+            name="alexnet",
+            architecture="torchvision/alexnet",
+            weights=_TORCHVISION + "alexnet-owt-7be5be79.pth",
+            licence="BSD-3-Clause",
+            trunk_end="features",
+            dense=(4096, 4096),
+            side_px=227,
+            gflops=1.3,
+        ),
+        Backbone(
+            name="googlenet",
+            architecture="torchvision/googlenet",
+            weights=_TORCHVISION + "googlenet-1378be20.pth",
+            licence="BSD-3-Clause",
+            trunk_end="avgpool",
+            gflops=3.0,
+            normalisation=_CENTRED,
+        ),
+        Backbone(
+            name="vgg16",
+            architecture="timm/vgg16",
+            weights="timm/vgg16.tv_in1k",
+            licence="BSD-3-Clause",
+            trunk_end="features",
+            dense=(4096, 4096),
+            gflops=30.7,
+        ),
+        Backbone(
+            name="vgg19",
+            architecture="timm/vgg19",
+            weights="timm/vgg19.tv_in1k",
+            licence="BSD-3-Clause",
+            trunk_end="features",
+            dense=(4096, 4096),
+            gflops=39.0,
+        ),
+        Backbone(
+            name="resnet50",
+            architecture="timm/resnet50",
+            weights="timm/resnet50.a1_in1k",
+            licence="Apache-2.0",
+            trunk_end="global_pool",
+            gflops=8.2,
+        ),
+        Backbone(
+            name="inception_v3",
+            architecture="timm/inception_v3",
+            weights="timm/inception_v3.tv_in1k",
+            licence="Apache-2.0",
+            trunk_end="global_pool",
+            side_px=299,
+            gflops=11.4,
+            normalisation=_CENTRED,
+        ),
+    ]
+}
+
+
+def backbone(name: str) -> Backbone:
+    if name not in BACKBONES:
+        raise RecipeError(no_such("network", name, BACKBONES))
+    return BACKBONES[name]

@@ -1,0 +1,79 @@
+"""A pretrained network cut off at its taps."""
+
+import contextlib
+from pathlib import Path
+
+import safetensors.torch
+import timm
+import torch
+import torchvision
+from torch import Tensor, nn
+
+from tymbal.errors import WeightsError
+from tymbal.nets.backbones import Backbone
+
+
+class _LastTap(Exception):
+    """Ends a forward pass once nothing more is needed from it."""
+
+
+def build(net: Backbone) -> nn.Module:
+    """The whole architecture, with random weights."""
+    library, _, name = net.architecture.partition("/")
+    if library == "timm":
+        return timm.create_model(name)
+    return torchvision.models.get_model(name)
+
+
+class Trunk(nn.Module):
+    """Maps (n, 1 or 3, height, width) pictures in 0..1 to the outputs of the tapped modules."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, net: Backbone, taps: tuple[str, ...], weights: Path) -> None:
+        super().__init__()
+        self.network = build(net)
+        _load(self.network, net, weights)
+        for name, values in zip(("mean", "deviation"), net.normalisation, strict=True):
+            self.register_buffer(name, torch.tensor(values)[:, None, None])
+        self._taps = len(taps)
+        self._tapped: list[Tensor] = []
+        for tap in taps:
+            self.network.get_submodule(tap).register_forward_hook(self._collect)
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
+        self._tapped = []
+        with contextlib.suppress(_LastTap):
+            self.network((pictures - self.mean) / self.deviation)
+        return tuple(self._tapped)
+
+    def _collect(self, _module: nn.Module, _inputs: object, output: Tensor) -> None:
+        self._tapped.append(output)
+        if len(self._tapped) == self._taps:
+            raise _LastTap
+
+
+def _load(network: nn.Module, net: Backbone, path: Path) -> None:
+    """Fill every layer up to the end of the trunk from the file, or fail."""
+    try:
+        with path.open("rb") as file:
+            is_safetensors = file.read(9)[8:] == b"{"
+        state = (
+            safetensors.torch.load_file(path)
+            if is_safetensors
+            else torch.load(path, map_location="cpu", weights_only=True)
+        )
+        own = network.state_dict()
+        fitting = {name: value for name, value in state.items() if name in own and value.shape == own[name].shape}
+    except Exception as error:  # a foreign file can fail in any way
+        raise WeightsError(f"{path}: not a safetensors or PyTorch weights file. Fetch it again.") from error
+    modules = [name for name, _ in network.named_children()]
+    trunk = modules[: modules.index(net.trunk_end) + 1]
+    missing = [n for n in own if n.partition(".")[0] in trunk and n not in fitting and "num_batches" not in n]
+    if missing:
+        raise WeightsError(
+            f"{path}: these are not the weights of {net.name} ({missing[0]} is missing or has another shape). "
+            f"They should be those of {net.weights}."
+        )
+    network.load_state_dict(fitting, strict=False)

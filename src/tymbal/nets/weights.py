@@ -1,0 +1,85 @@
+"""Finding pretrained weights, and turning them into a frozen ONNX trunk once."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import xxhash
+
+from tymbal.atomic import replacing
+from tymbal.errors import WeightsError
+from tymbal.nets.backbones import Backbone
+from tymbal.progress import log
+
+_HUB_FILE = "model.safetensors"
+_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
+_EXPORT_REVISION = 1
+
+
+def find_weights(net: Backbone, place: Path | None = None) -> Path:
+    """The weights' file: `place`, a file in the folder `place`, or else a download that is kept."""
+    if place is None:
+        return _download(net)
+    if place.is_file():
+        return place
+    if not place.is_dir():
+        raise WeightsError(f"{place}: no such file or folder. Give the weights of {net.name}.")
+    stems = dict.fromkeys([net.name, net.weights.rpartition("/")[2].removesuffix(".pth")])
+    names = [stem + ending for stem in stems for ending in (*_SUFFIXES, f"/{_HUB_FILE}")]
+    for name in [*names, _HUB_FILE]:
+        if (place / name).is_file():
+            return place / name
+    raise WeightsError(f"{place}: no weights for {net.name} here. {_cure(net)}")
+
+
+def frozen_trunk(net: Backbone, taps: tuple[str, ...], place: Path | None = None) -> bytes:
+    """The network up to its taps, as ONNX. The conversion is kept beside the hub's downloads."""
+    path = find_weights(net, place)
+    return _converted(net, taps, path, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=8)
+def _converted(net: Backbone, taps: tuple[str, ...], path: Path, _version: int) -> bytes:
+    from huggingface_hub import cached_assets_path
+
+    key = xxhash.xxh3_128(repr((net.architecture, net.normalisation, taps, _EXPORT_REVISION)).encode())
+    key.update(path.read_bytes())
+    folder = cached_assets_path("tymbal", net.name, key.hexdigest())
+    for kept in folder.glob("[!.]*.onnx"):
+        if xxhash.xxh3_128_hexdigest(onnx := kept.read_bytes()) == kept.stem:
+            return onnx
+    log.info(f"Converting {net.name} to ONNX; this happens once.")
+    from tymbal.nets.export import to_onnx
+    from tymbal.nets.trunk import Trunk
+
+    onnx = to_onnx(Trunk(net, taps, path), (1, 1, net.side_px, net.side_px))
+    with replacing(folder / f"{xxhash.xxh3_128_hexdigest(onnx)}.onnx") as temporary:
+        temporary.write_bytes(onnx)
+    return onnx
+
+
+def _download(net: Backbone) -> Path:
+    import huggingface_hub as hub
+
+    try:
+        if "://" not in net.weights:
+            kept = hub.try_to_load_from_cache(net.weights, _HUB_FILE)
+            return Path(kept if isinstance(kept, str) else hub.hf_hub_download(net.weights, _HUB_FILE))
+        from torch.hub import download_url_to_file
+
+        path = hub.cached_assets_path("tymbal", net.name) / net.weights.rpartition("/")[2]
+        if not path.exists():
+            download_url_to_file(net.weights, str(path), hash_prefix=path.stem.rpartition("-")[2])
+        return path
+    except ImportError:
+        raise
+    except Exception as error:  # each HTTP client has its own family of errors
+        cause = str(error).strip().partition("\n")[0]
+        raise WeightsError(f"The weights of {net.name} did not download ({cause}). {_cure(net)}") from error
+
+
+def _cure(net: Backbone) -> str:
+    url = net.weights if "://" in net.weights else f"https://huggingface.co/{net.weights}/resolve/main/{_HUB_FILE}"
+    return (
+        f"Fetch {url}, save it in a folder as {net.name}{Path(url).suffix} and pass "
+        "--set weights=FOLDER, or choose another network."
+    )

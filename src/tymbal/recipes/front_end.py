@@ -1,0 +1,115 @@
+"""Working out rate, band, window and resolution from the training clips.
+
+Every choice moves in octaves, so the folds of one data set mostly agree and share their features.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tymbal.dsp.survey import nearest_power_of_two
+from tymbal.errors import RecipeError
+from tymbal.graph.node import Node
+from tymbal.graph.runner import Decode
+from tymbal.steps.sounds import Resample, Stft
+from tymbal.steps.views import BandLevels
+
+_LONGEST_TYPICAL_CLIP = 1 << 18  # samples; longer clips keep this resolution and get more frames
+_LADDER_HZ = 48_000
+_LIMITS = {"rate_hz": (16, 2_000_000), "window": (16, 1 << 16), "hop": (1, 1 << 16), "bands": (64, 512)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrontEnd:
+    """How sound becomes a picture. `window` and `hop` are in samples."""
+
+    rate_hz: int
+    fmin_hz: float
+    fmax_hz: float
+    knee_hz: float
+    window: int
+    hop: int
+    bands: int
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in _LIMITS.items():
+            if not least <= getattr(self, name) <= most:
+                raise RecipeError(f"{name} is {getattr(self, name)}. It must lie between {least} and {most}.")
+        if self.bands % 16:
+            raise RecipeError(f"bands is {self.bands}. It must be a multiple of 16.")
+        if not 0 <= self.fmin_hz < self.fmax_hz <= self.rate_hz / 2 or self.knee_hz <= 0:
+            raise RecipeError(
+                f"The band is {self.fmin_hz:g} to {self.fmax_hz:g} Hz, with its knee at {self.knee_hz:g} Hz. "
+                f"It must rise, within 0 to {self.rate_hz / 2:g} Hz (half of rate_hz), and the knee be positive."
+            )
+
+    def levels(self, sound: Node | None = None, *, shorter: int = 1) -> BandLevels:
+        """The band levels of each clip, through a window `shorter` times as short."""
+        window = max(self.window // shorter, 8)
+        resampled = Resample(sound=sound or Decode(), rate_hz=self.rate_hz)
+        return BandLevels(
+            spectrum=Stft(sound=resampled, window=window, hop=min(self.hop, window)),
+            bands=self.bands,
+            fmin_hz=self.fmin_hz,
+            fmax_hz=self.fmax_hz,
+            knee_hz=self.knee_hz,
+        )
+
+
+def choose_front_end(
+    clips: pd.DataFrame,
+    *,
+    rate_hz: int | None = None,
+    fmin_hz: float | None = None,
+    fmax_hz: float | None = None,
+    knee_hz: float | None = None,
+    window: int | None = None,
+    hop: int | None = None,
+    bands: int = 128,
+) -> FrontEnd:
+    """A front end that holds every class's calls, with whatever is given kept as it is."""
+    if clips["rate_hz"].isna().any():
+        raise RecipeError("This recipe needs recordings. For ready-made images, use the recipe nanni2020.")
+    by_class = clips.groupby("label")
+    if rate_hz is None:
+        rate_hz = _rate_holding(fmax_hz or max(1.5 * by_class["high_hz"].quantile(0.75).max(), 2 * (fmin_hz or 0)), clips)
+    if fmax_hz is None:
+        fmax_hz = rate_hz / 2
+    if fmin_hz is None:
+        lowest = min(by_class["low_hz"].quantile(0.1).min(), fmax_hz) / 2
+        fmin_hz = 2 ** np.floor(np.log2(lowest)) if lowest > fmax_hz / 32 else 0
+    if knee_hz is None:
+        middle = np.clip(by_class["middle_hz"].median().median(), fmax_hz / 64, fmax_hz)
+        knee_hz = fmax_hz / nearest_power_of_two(2 * fmax_hz / middle)
+    length = np.clip(clips["duration_s"].median() * rate_hz, 64, _LONGEST_TYPICAL_CLIP)
+    if window is None:
+        window = nearest_power_of_two(4 * length**0.5)
+    if hop is None:
+        hop = min(nearest_power_of_two(length**0.75 / 11), window // 2)
+    return FrontEnd(
+        rate_hz=rate_hz,
+        fmin_hz=float(fmin_hz),
+        fmax_hz=float(fmax_hz),
+        knee_hz=float(knee_hz),
+        window=window,
+        hop=hop,
+        bands=bands,
+    )
+
+
+def own_rate_hz(clips: pd.DataFrame) -> int:
+    """The rate that nearly all the clips have or, if rates are mixed, a standard one near the highest class's."""
+    shares = clips["rate_hz"].value_counts(normalize=True)
+    highest = clips.groupby("label")["rate_hz"].median().max()
+    if shares.iloc[0] >= 0.8 and shares.index[0] >= highest:
+        return int(shares.index[0])
+    return round(_LADDER_HZ * 2.0 ** np.ceil(np.log2(highest / _LADDER_HZ)))
+
+
+def _rate_holding(top_hz: float, clips: pd.DataFrame) -> int:
+    """The clips' own rate, halved for as long as it holds `top_hz`."""
+    rate_hz = own_rate_hz(clips)
+    while rate_hz / 4 >= max(top_hz, 50):
+        rate_hz = -(-rate_hz // 2)
+    return rate_hz

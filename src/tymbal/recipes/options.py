@@ -1,0 +1,74 @@
+"""A recipe's options, read from its signature and docstring."""
+
+import contextlib
+import inspect
+import math
+import re
+import types
+import typing
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from tymbal.errors import RecipeError, no_such
+
+_TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+_EXPECTED = {bool: "true or false", int: "a whole number", float: "a number, with a point for decimals"}
+
+
+class Option(NamedTuple):
+    name: str
+    kind: Any
+    default: Any
+    meaning: str
+
+    def parse(self, value: Any) -> Any:
+        """The value as the recipe takes it, from Python or from the text of `--set`."""
+        return _parse(self.name, self.kind, value)
+
+
+def options_of(function: Callable[..., Any]) -> dict[str, Option]:
+    """The function's keyword-only arguments."""
+    meanings = dict(re.findall(r"^(\w+)\n((?: +.*\n?)+)", inspect.getdoc(function) or "", re.MULTILINE))
+    return {
+        name: Option(name, parameter.annotation, parameter.default, " ".join(meanings[name].split()))
+        for name, parameter in inspect.signature(function).parameters.items()
+        if parameter.kind is parameter.KEYWORD_ONLY
+    }
+
+
+def as_text(value: Any) -> str:
+    """A value as it would be typed after `--set`.
+
+    >>> as_text(None), as_text(("a", "b")), as_text(True), as_text(22050.0)
+    ('auto', 'a,b', 'true', '22050')
+    """
+    if isinstance(value, tuple | list):
+        return ",".join(map(as_text, value)) or "none"
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return "auto" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _parse(name: str, kind: Any, value: Any) -> Any:
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    text = as_text(value).strip()
+    if origin in (types.UnionType, typing.Union):
+        return None if text.lower() == "auto" else _parse(name, arguments[0], value)
+    if origin is tuple:
+        parts = [] if text.lower() == "none" else re.split("[,+]", text)
+        return tuple(dict.fromkeys(_parse(name, arguments[0], part) for part in parts))
+    if origin is Literal:
+        choices = {as_text(choice): choice for choice in arguments}
+        if text.lower() not in choices:
+            raise RecipeError(f"{name}: {no_such('choice', text, choices)}")
+        return choices[text.lower()]
+    if kind is Path:
+        return Path(text).expanduser()
+    if kind is bool and text.lower() in _TRUTH:
+        return _TRUTH[text.lower()]
+    with contextlib.suppress(ValueError):
+        number = float(text)
+        if math.isfinite(number) and (kind is float or (kind is int and number.is_integer())):
+            return kind(number)
+    raise RecipeError(f"{name} is {text!r}. It must be {_EXPECTED[kind]}.")

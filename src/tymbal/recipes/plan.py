@@ -1,0 +1,31 @@
+"""What a recipe returns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from tymbal.graph.node import Node
+from tymbal.nets.backbones import Backbone
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """A rough forecast. Times are processor seconds on one recent core."""
+
+    once_s: float = 0
+    fit_s: float = 0  # spent again for every fold
+    cache_bytes: float = 0
+    model_bytes: float = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(**{name: value + vars(other)[name] for name, value in vars(self).items()})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """A graph to fit, made for one set of training clips."""
+
+    output: Node  # calibrated probabilities
+    choices: dict[str, Any]  # what was worked out from the clips, under the names of the options
+    members: dict[str, Node] = field(default_factory=dict)  # further scorers for `evaluate` to report
+    networks: tuple[Backbone, ...] = ()
+    cost: Cost = field(default_factory=Cost)

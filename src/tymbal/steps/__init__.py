@@ -1,0 +1,1 @@
+"""Steps that need no fitting: each wraps a plain function on arrays."""

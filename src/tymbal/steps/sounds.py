@@ -1,0 +1,65 @@
+"""From a clip to its samples, its spectrogram and its vital statistics."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tymbal.audio import Sound
+from tymbal.dsp import stft_magnitude
+from tymbal.dsp.survey import call_band_hz, sketch
+from tymbal.graph.node import Node, Step
+
+PROFILE_COLUMNS = ["length", "rate_hz", "duration_s", "peak", "low_hz", "middle_hz", "high_hz"]
+
+
+class Spectrum(NamedTuple):
+    """A (bins, frames) magnitude spectrogram with its axes."""
+
+    magnitude: NDArray[np.float32]
+    rate_hz: int
+    hop: int
+
+
+class Rate(Step):
+    """The sample rate."""
+
+    sound: Node
+
+    def compute(self, sound: Sound) -> NDArray[np.int64]:
+        return np.array(sound.rate_hz)
+
+
+class Profile(Step):
+    """`PROFILE_COLUMNS`, then a sketch by which copies are recognised. Pictures have only a length."""
+
+    source: Node
+
+    def compute(self, source: Sound | NDArray[Any]) -> NDArray[np.float64]:
+        if not isinstance(source, Sound):
+            blank = np.full(len(PROFILE_COLUMNS) - 1, np.nan)
+            return np.concatenate([[source.size], blank, sketch(source.ravel().astype(np.float32))])
+        samples = source.samples
+        basics = [len(samples), source.rate_hz, source.duration_s, np.abs(samples).max()]
+        return np.concatenate([basics, call_band_hz(samples, source.rate_hz), sketch(samples)])
+
+
+class Resample(Step):
+    """The sound at one rate, less any constant offset."""
+
+    sound: Node
+    rate_hz: int
+
+    def compute(self, sound: Sound) -> Sound:
+        return Sound(sound.samples - sound.samples.mean(), sound.rate_hz).resampled(self.rate_hz)
+
+
+class Stft(Step):
+    """The magnitude spectrogram; lengths are in samples."""
+
+    sound: Node
+    window: int
+    hop: int
+
+    def compute(self, sound: Sound) -> Spectrum:
+        return Spectrum(stft_magnitude(sound.samples, window=self.window, hop=self.hop), sound.rate_hz, self.hop)

@@ -1,0 +1,101 @@
+"""Band-limited views of a clip, and the features of the `fast` recipe."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tymbal import descriptors
+from tymbal.descriptors import summary
+from tymbal.dsp.bands import band_levels, stretched
+from tymbal.graph.node import Node, Step
+from tymbal.nets.runtime import cascade
+from tymbal.steps.sounds import Spectrum
+
+_Array = NDArray[np.float32]
+_MIN_COLUMNS = 64
+
+
+class BandLevels(Step):
+    """A (bands, frames) array of levels in dB."""
+
+    spectrum: Node
+    bands: int
+    fmin_hz: float
+    fmax_hz: float
+    knee_hz: float
+
+    def compute(self, spectrum: Spectrum) -> _Array:
+        return band_levels(
+            spectrum.magnitude,
+            rate_hz=spectrum.rate_hz,
+            bands=self.bands,
+            fmin_hz=self.fmin_hz,
+            fmax_hz=self.fmax_hz,
+            knee_hz=self.knee_hz,
+        )
+
+
+class Stretch(Step):
+    """Levels as a picture in 0..1, from the clip's noise floor to its peak."""
+
+    levels: Node
+    range_db: float = 80
+
+    def compute(self, levels: _Array) -> _Array:
+        return stretched(levels, range_db=self.range_db)
+
+
+class Cascade(Step):
+    """A network's taps, each row of each channel averaged over time."""
+
+    picture: Node
+    onnx: bytes
+
+    def compute(self, picture: _Array) -> _Array:
+        return cascade(self.onnx, picture, min_columns=_MIN_COLUMNS)
+
+
+class BandStatistics(Step):
+    """Mean, median and peak level in each band."""
+
+    levels: Node
+    relative: bool
+
+    def compute(self, levels: _Array) -> _Array:
+        return summary.band_statistics(levels, relative=self.relative)
+
+
+class SpectralShares(Step):
+    """How the power is shared among the bands."""
+
+    levels: Node
+
+    def compute(self, levels: _Array) -> _Array:
+        return summary.spectral_shares(levels)
+
+
+class CepstralStatistics(Step):
+    """The shape of the spectrum and how it changes."""
+
+    levels: Node
+
+    def compute(self, levels: _Array) -> _Array:
+        return summary.cepstral_statistics(levels)
+
+
+class Modulation(Step):
+    """The rhythm of a picture."""
+
+    picture: Node
+
+    def compute(self, picture: _Array) -> _Array:
+        return summary.modulation_spectrum(picture)
+
+
+class Texture(Step):
+    """The square root of a picture's LBP histograms."""
+
+    picture: Node
+
+    def compute(self, picture: _Array) -> _Array:
+        grey = (picture * 255).astype(np.uint8)
+        return np.sqrt(descriptors.lbp(np.tile(grey, -(-_MIN_COLUMNS // grey.shape[1]))), dtype=np.float32)

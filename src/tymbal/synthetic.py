@@ -1,0 +1,61 @@
+"""Synthetic animal-like calls, for the demo. No real animal made them."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import soundfile
+from numpy.typing import NDArray
+
+from tymbal.data.tables import write_csv
+
+RATE_HZ = 22_050
+_Wave = NDArray[Any]
+
+
+def _voice(pitch_hz: _Wave, loudness: _Wave, overtones: int = 1) -> _Wave:
+    phase = 2 * np.pi * np.cumsum(pitch_hz) / RATE_HZ
+    return loudness * sum(np.sin(k * phase) / k for k in range(1, overtones + 1))
+
+
+def _pulses(time_s: _Wave, rate_hz: float) -> _Wave:
+    return np.maximum(np.sin(2 * np.pi * rate_hz * time_s), 0) ** 2
+
+
+CALLS: dict[str, Callable[[_Wave, float], _Wave]] = {
+    "cricket": lambda t, size: _voice(4300 * size + 0 * t, _pulses(t, 28) * _pulses(t, 3.5) ** 0.2),
+    "frog": lambda t, size: _voice(420 * size * (1 - 0.2 * t), _pulses(t, 16), overtones=7),
+    "owl": lambda t, size: _voice(520 * size * (1 + 0.06 * np.sin(9 * t)), _pulses(t, 2.2), overtones=2),
+    "warbler": lambda t, size: _voice(size * (3200 + 1500 * (t * 9 % 1)), _pulses(t, 9)),
+    "wren": lambda t, size: _voice(size * (4700 - 1500 * (t * 11 % 1)), _pulses(t, 11)),
+}
+
+
+def synthesise(label: str, site: int, take: int) -> _Wave:
+    """One second of a call in noise. Each site has its own noise, echo and size of animal."""
+    place, rng = np.random.default_rng(site), np.random.default_rng([site, take, *label.encode()])
+    time_s = np.arange(int(RATE_HZ * rng.uniform(0.4, 0.8))) / RATE_HZ
+    size = place.uniform(0.85, 1.15) * rng.uniform(0.92, 1.08)
+    call = CALLS[label](time_s * rng.uniform(0.8, 1.25), size) * np.hanning(len(time_s)) ** 0.3
+    samples = np.roll(np.pad(call, (0, RATE_HZ - len(call))), rng.integers(RATE_HZ - len(call)))
+    samples += 0.4 * np.roll(samples, place.integers(200, 1200))
+    spectrum = np.fft.rfft(rng.normal(size=RATE_HZ)) / (20 + np.arange(RATE_HZ // 2 + 1)) ** place.uniform(0.1, 0.7)
+    noise = np.fft.irfft(spectrum)
+    return samples * 10 ** rng.uniform(-2.1, -0.8) + 0.02 * noise / noise.std()
+
+
+def write_examples(folder: Path, sites: range, takes: int) -> pd.DataFrame:
+    """Write calls of every class from each site, with a `labels.csv` that lists them; returns that table."""
+    rows = []
+    for label in CALLS:
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        for site in sites:
+            for take in range(takes):
+                name = f"{label}/synthetic_site{site}_{take}.wav"
+                soundfile.write(folder / name, synthesise(label, site, take), RATE_HZ)
+                rows.append({"file": name, "label": label, "group": f"site{site}"})
+    table = pd.DataFrame(rows)
+    write_csv(table, folder / "labels.csv")
+    return table
