@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from tymbal.atomic import check_writable
+from tymbal.files import check_writable
 from tymbal.data.tables import write_csv
 from tymbal.errors import TymbalError
 from tymbal.evaluation.api import evaluate

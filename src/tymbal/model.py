@@ -12,7 +12,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 import tymbal.recipes.registry  # noqa: F401  (defines every step that a file may name)
-from tymbal.atomic import replacing
+from tymbal.files import replacing
 from tymbal.audio import AUDIO_SUFFIXES, IMAGE_SUFFIXES, Sound, find_audio
 from tymbal.data.clips import Clip, as_clips
 from tymbal.errors import ModelError

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tymbal.atomic import check_writable
+from tymbal.files import check_writable
 from tymbal.dataset import Data, Dataset, read_data, survey
 from tymbal.errors import DataError
 from tymbal.evaluation.splits import Protocol, Splits

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 
 from tymbal.cli.commands import app
@@ -21,6 +22,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. The exit status is 0 when done, 1 if some files failed, 2 if it could not run."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # idle threads sleep instead of spinning
     log = logging.getLogger("tymbal")
     log.setLevel(logging.INFO)
     log.addHandler(handler := _Messages())

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 import tymbal
-from tymbal.atomic import check_writable
+from tymbal.files import check_writable
 from tymbal.cli import options as shared
 from tymbal.cli.options import as_options, examples
 from tymbal.errors import RecipeError
@@ -190,9 +190,8 @@ def recipes() -> None:
 @app.command(epilog=examples("tymbal cache --clear"))
 def cache(clear: Annotated[bool, Option("--clear", help="Delete it; no result depends on it.")] = False) -> None:
     """Show where the cache is, and its size. TYMBAL_CACHE moves it and TYMBAL_CACHE_GB limits it."""
-    from tymbal.graph.cache import cache_file
+    from tymbal.graph.cache import cache_files, cache_folder
 
-    path = cache_file()
-    if clear:
-        path.unlink(missing_ok=True)
-    print(f"{path}: {path.stat().st_size / 1e6 if path.exists() else 0:,.0f} MB")
+    for path in cache_files() if clear else ():
+        path.unlink()
+    print(f"{cache_folder()}: {sum(path.stat().st_size for path in cache_files()) / 1e6:,.0f} MB")

@@ -1,10 +1,9 @@
 """A clip is a recording, a start and an end."""
 
-import hashlib
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ import xxhash
 
 from tymbal.audio import IMAGE_SUFFIXES, Sound
 from tymbal.errors import AudioError, DataError
+from tymbal.files import digest_file
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,7 @@ class Clip:
         if isinstance(self.source, Sound):
             return xxhash.xxh3_128_hexdigest(self.source.samples.data, seed=self.source.rate_hz)
         try:
-            status = self.source.stat()
-            return _digest_file(self.source, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            return digest_file(self.source)
         except OSError as error:
             raise AudioError(
                 f"{self.source}: cannot be opened ({error.strerror}). Check the path and its permissions."
@@ -49,12 +48,6 @@ class Clip:
         return xxhash.xxh3_128_hexdigest(
             repr((self.recording, self.start_s, self.end_s, self.channel, self.expansion)).encode()
         )
-
-
-@lru_cache(maxsize=4096)
-def _digest_file(path: Path, *_version: int) -> str:
-    with path.open("rb", buffering=0) as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
 def as_clips(

@@ -2,7 +2,7 @@
 
 import numpy as np
 import scipy.fft
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 _BLOCK_VALUES = 1 << 16  # frames are transformed in blocks that stay in the processor's cache
@@ -36,9 +36,9 @@ def stft_magnitude(
     n_fft = n_fft or window
     taper = np.hanning(window + 1)[:-1]
     taper = (2 * taper / taper.sum()).astype(np.float32)
-    padded = np.zeros(len(samples) + window, np.float32)
-    padded[window // 2 : window // 2 + len(samples)] = samples
-    frames = sliding_window_view(padded, window)[::hop]
+    margins = np.zeros(window, np.float32)
+    padded = np.concatenate([margins[: window // 2], samples, margins[window // 2 :]], dtype=np.float32)
+    frames = as_strided(padded, (1 + len(samples) // hop, window), (hop * padded.itemsize, padded.itemsize))
     magnitude = np.empty((len(frames), n_fft // 2 + 1), np.float32)
     block = max(1, _BLOCK_VALUES // n_fft)
     for start in range(0, len(frames), block):

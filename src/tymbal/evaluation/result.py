@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tymbal.atomic import replacing
+from tymbal.files import replacing
 from tymbal.data.tables import write_csv
 from tymbal.evaluation import metrics
 from tymbal.progress import count

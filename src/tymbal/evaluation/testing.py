@@ -34,6 +34,8 @@ def announce(recipe: Recipe, plan: Plan, fits: int) -> None:
     """Say what the recipe chose and, beforehand, what a long run needs."""
     choices = " ".join(f"{name}={as_text(value)}" for name, value in plan.choices.items())
     log.info(f"Recipe {recipe.name} uses {choices} (change any with --set).")
+    for note in plan.notes:
+        log.info(note)
     cost = plan.cost
     seconds = cost.once_s + fits * cost.fit_s
     if seconds > LONG_S:

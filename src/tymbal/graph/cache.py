@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from tymbal.errors import TymbalError
 
+_FILE_NAME = "tymbal.sqlite"
 _DEFAULT_LIMIT_GB = 20
 _KEYS_PER_QUERY = 500
 _SCHEMA = """
@@ -28,17 +29,21 @@ CREATE TABLE IF NOT EXISTS results (
 """
 
 
-def cache_file() -> Path:
-    """Where the cache is: in the folder named by `TYMBAL_CACHE`, or else the user's cache folder."""
-    folder = os.environ.get("TYMBAL_CACHE") or platformdirs.user_cache_dir("tymbal")
-    return Path(folder).expanduser() / "results.sqlite"
+def cache_folder() -> Path:
+    """The folder named by `TYMBAL_CACHE`, or else one in the user's cache folder."""
+    return Path(os.environ.get("TYMBAL_CACHE") or platformdirs.user_cache_dir("tymbal")).expanduser()
+
+
+def cache_files() -> list[Path]:
+    """The files in that folder that are ours: the results, and the checkpoints of unfinished training."""
+    return [*cache_folder().glob(_FILE_NAME), *cache_folder().glob(f"{'[0-9a-f]' * 32}.checkpoint")]
 
 
 class Cache:
     """Arrays filed by step and item. Threads and processes may share it; what is damaged reads as missing."""
 
     def __init__(self) -> None:
-        self._path = cache_file()
+        self._path = cache_folder() / _FILE_NAME
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
         self._used: set[str] = set()

@@ -1,7 +1,8 @@
 """A graph as one safetensors file: nodes in JSON, numbers and ONNX as tensors. Nothing is pickled."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,13 @@ _INDEX = "tymbal"
 _INDEX_DIGEST = "tymbal.digest"
 
 
-def encode(root: Node, extras: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
-    """The tensors that hold `root`, all that it depends on, and further plain data or arrays."""
-    places = {node: place for place, node in enumerate(upstream([root]))}
+def encode(root: Node, extras: Mapping[str, Any], given: Sequence[Node] = ()) -> dict[str, NDArray[Any]]:
+    """The tensors that hold `root`, all that it depends on, and further plain data or arrays.
+
+    The `given` nodes are only referred to, and must be given to `decode` as well.
+    """
+    own = [node for node in upstream([root], stop=given.__contains__) if node not in given]
+    places = {node: place for place, node in enumerate([*given, *own])}
     tensors: dict[str, NDArray[Any]] = {}
 
     def reference(value: Node | bytes | NDArray[Any]) -> dict[str, Any]:
@@ -27,25 +32,29 @@ def encode(root: Node, extras: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
         tensors[name := digest(tensor)] = tensor
         return {"$bytes" if isinstance(value, bytes) else "$array": name}
 
-    nodes = [{"kind": type(n).__name__, "revision": n.revision, "settings": n.settings} for n in places]
+    nodes = [{"kind": type(n).__name__, "revision": n.revision, "settings": n.settings} for n in own]
     index = json.dumps({"format": FORMAT_VERSION, "nodes": nodes, "extras": extras}, default=reference)
     return tensors | {_INDEX: _as_tensor(index), _INDEX_DIGEST: _as_tensor(digest(index))}
 
 
-def decode(tensors: Mapping[str, NDArray[Any]]) -> tuple[Node, dict[str, Any]]:
+def decode(tensors: Mapping[str, NDArray[Any]], given: Sequence[Node] = ()) -> tuple[Node, dict[str, Any]]:
     """The root and extras that `encode` was given. Only steps that tymbal defines can come out."""
     if _INDEX not in tensors:
         raise ModelError("it holds tensors, but no tymbal model")
-    nodes: list[Node] = []
+    nodes = list(given)
+
+    @cache
+    def checked(name: str, as_bytes: bool) -> bytes | NDArray[Any]:
+        if digest(tensors[name]) != name:
+            raise ModelError("its numbers are damaged")
+        return tensors[name].tobytes() if as_bytes else tensors[name]
 
     def restore(value: Any) -> Any:
         match value:
             case {"$node": int(place)}:
                 return nodes[place]
             case {"$array": str(name)} | {"$bytes": str(name)}:
-                if digest(tensors[name]) != name:
-                    raise ModelError("its numbers are damaged")
-                return tensors[name].tobytes() if "$bytes" in value else tensors[name]
+                return checked(name, "$bytes" in value)
             case dict():
                 return {name: restore(item) for name, item in value.items()}
             case list():

@@ -1,8 +1,11 @@
 """Learners, and the fitting that turns a graph of them into a graph of plain steps."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -11,12 +14,14 @@ from numpy.typing import NDArray
 
 from tymbal.data.clips import Clip
 from tymbal.data.folds import deal_folds
+from tymbal.graph.cache import cache_folder
 from tymbal.graph.codec import decode, encode
 from tymbal.graph.node import Node, digest, upstream
 from tymbal.graph.runner import Runner
 from tymbal.progress import progress
 
 INNER_FOLDS = 5
+_LARGE = 1000  # clips from which a lone learner gains by using every core
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +56,27 @@ class Training:
         np.add.at(counts, (self.labels, self.folds), 1)
         return counts[self.labels, self.folds] < counts.sum(axis=1)[self.labels]
 
+    @cached_property
+    def validation(self) -> NDArray[np.bool_]:
+        """For learners too slow to be fitted on every inner fold: the scorable clips of the most varied one."""
+        masks = [self.scorable & (self.folds == fold) for fold in range(INNER_FOLDS)]
+        return max(masks, key=lambda mask: len(np.unique(self.labels[mask])))
+
+    def subset(self, mask: NDArray[np.bool_]) -> "Training":
+        clips = list(compress(self.clips, mask))
+        return Training(clips, self.labels[mask], self.groups[mask], self.classes, self.seed, self.runner)
+
+    def validation_scores(self, step: Node) -> NDArray[Any]:
+        """The step's values for the validation clips, with NaN for the others."""
+        (found,) = self.runner.run([step], list(compress(self.clips, self.validation)) or self.clips[:1])
+        scores = np.full((len(self.clips), *found.shape[1:]), np.nan)
+        scores[self.validation] = found
+        return scores
+
+    def checkpoint(self, learner: Node) -> Path:
+        """Where this learner, fitted on these clips, may keep its unfinished work."""
+        return cache_folder() / f"{digest([learner, self.key])}.checkpoint"
+
     def features(self, step: Node) -> NDArray[Any]:
         """The step's values for the training clips."""
         return self.runner.run([step], self.clips)[0]
@@ -83,11 +109,12 @@ def fit_graph(roots: Sequence[Node], training: Training) -> list[Node]:
             fitted: dict[Node, Node] = {}
             light = [learner for learner in ready if not learner.costly]
             for wave in [light, *([learner] for learner in ready if learner.costly)]:
-                fits = training.runner.map(lambda learner: _fit(learner, training), wave)
+                large = len(wave) == 1 and (wave[0].costly or len(training.clips) > _LARGE)
+                fits = training.runner.map(partial(_fit, training=training, large=large), wave)
                 for learner, (step, held_out) in zip(wave, fits, strict=True):
                     fitted[learner] = step
                     if held_out is not None:
-                        training.held_out[step] = np.where(training.scorable[:, None], held_out, np.nan)
+                        training.held_out[step] = np.where(training.scorable, held_out.T, np.nan).T
                     advance(1)
             for node in upstream(roots):
                 if node not in fitted:
@@ -109,14 +136,14 @@ def _ready(roots: Sequence[Node]) -> list[Learner]:
     return ready
 
 
-def _fit(learner: Learner, training: Training) -> Fit:
-    cache = training.runner.cache
-    if not (learner.costly and cache):
-        return learner.fit(training)
-    for stored in cache.get(learner.key, [training.key]).values():
-        step, extras = decode(safetensors.numpy.load(stored.tobytes()))
+def _fit(learner: Learner, training: Training, large: bool) -> Fit:
+    cache = training.runner.cache if learner.costly else None
+    for stored in cache.get(learner.key, [training.key]).values() if cache else ():
+        step, extras = decode(safetensors.numpy.load(stored.tobytes()), learner.inputs)
         return Fit(step, extras["held_out"])
-    fit = learner.fit(training)
-    packed = safetensors.numpy.save(encode(fit.step, {"held_out": fit.held_out}))
-    cache.put([(learner.key, training.key, np.frombuffer(packed, np.uint8))])
+    with training.runner.all_cores() if large else nullcontext():
+        fit = learner.fit(training)
+    if cache:
+        packed = safetensors.numpy.save(encode(fit.step, {"held_out": fit.held_out}, learner.inputs))
+        cache.put([(learner.key, training.key, np.frombuffer(packed, np.uint8))])
     return fit

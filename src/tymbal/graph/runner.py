@@ -1,8 +1,10 @@
 """The one route from clips to the values of steps."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -18,6 +20,7 @@ from tymbal.progress import log, progress
 
 _CHUNK = 128  # clips between two writes to the cache
 _KEPT_SOUND_BYTES = 512 << 20
+_WORKER = "tymbal-worker"
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _Rows = dict[Node, dict[str, NDArray[Any]]]
@@ -56,24 +59,28 @@ class Runner:
         self.cache = Cache() if cached else None
         self._sounds: dict[str, audio.Sound] = {}
         self._room = _KEPT_SOUND_BYTES if cached else 0
-        self._pool = ThreadPoolExecutor(cores())
+        self._pool = ThreadPoolExecutor(cores(), _WORKER)
         self._libraries = ThreadpoolController()
 
     def __enter__(self) -> Self:
+        # Idle BLAS threads spin, which costs more than small products gain from them.
+        self._limit = self._libraries.limit(limits=1, user_api="blas")
         return self
 
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(cancel_futures=True)
+        self._limit.restore_original_limits()
         if self.cache:
             self.cache.close()
 
     def map(self, function: Callable[[_Item], _Result], items: Sequence[_Item]) -> Iterator[_Result]:
-        """Apply a function on all cores, with one BLAS thread each; a single item gets every core."""
-        if len(items) < 2:
-            yield from map(function, items)
-            return
-        with self._libraries.limit(limits=1, user_api="blas"):
-            yield from self._pool.map(function, items)
+        """Apply a function on all cores. Called from within such a function, it uses that one core."""
+        alone = len(items) < 2 or threading.current_thread().name.startswith(_WORKER)
+        return map(function, items) if alone else self._pool.map(function, items)
+
+    def all_cores(self) -> AbstractContextManager[object]:
+        """Let BLAS use every core, for one large problem."""
+        return self._libraries.limit(limits=cores(), user_api="blas")
 
     def prepare(self, steps: Iterable[Node], clips: Sequence[Clip]) -> None:
         """Fill the cache with what these steps need from each clip, in one pass over the audio."""
@@ -97,6 +104,11 @@ class Runner:
         for error in failures.values():
             raise error
         return values
+
+    def each(self, step: Node, clips: Sequence[Clip]) -> list[NDArray[Any]]:
+        """A clip-by-clip step's values, which may differ in shape."""
+        self.prepare([step], clips)
+        return [self.run([step], [clip])[0][0] for clip in clips]
 
     def attempt(
         self, steps: Sequence[Node], clips: Sequence[Clip], description: str | None = None

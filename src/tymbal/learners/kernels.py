@@ -24,6 +24,16 @@ def rbf(points: _Array, others: _Array, gamma: float) -> _Array:
     return np.exp(kernel.clip(-60, 0, out=kernel), out=kernel)
 
 
+def principal_axes(points: _Array) -> _Array:
+    """An orthonormal basis of the span of the rows, as columns, by falling singular value."""
+    wide = len(points) < points.shape[1]
+    precise = points.astype(np.float64)
+    values, vectors = np.linalg.eigh(precise @ precise.T if wide else precise.T @ precise)
+    kept = np.flatnonzero(values >= 1e-10 * values[-1])[::-1]
+    axes = precise.T @ vectors[:, kept] / np.sqrt(np.maximum(values[kept], 1e-30)) if wide else vectors[:, kept]
+    return axes.astype(np.float32)
+
+
 def one_against_rest(labels: NDArray[np.intp], classes: int) -> _Array:
     """Targets that sum to zero for each clip."""
     return (labels[:, None] == np.arange(classes)) - np.float32(1 / classes)

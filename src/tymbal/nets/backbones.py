@@ -15,9 +15,11 @@ class Backbone:
 
     name: str
     architecture: str  # the library that builds it, and its name there
+    arguments: tuple[tuple[str, bool], ...] = ()
     weights: str  # a repository on the Hugging Face hub, or a URL
     licence: str
     trunk_end: str  # the module whose output feeds the dense layers
+    features: str = "global_pool"  # the module whose output feeds the last layer
     dense: tuple[int, ...] = ()  # widths of the hidden dense layers
     side_px: int = 224
     gflops: float  # for one square picture
@@ -52,6 +54,7 @@ BACKBONES = {
             weights=_TORCHVISION + "alexnet-owt-7be5be79.pth",
             licence="BSD-3-Clause",
             trunk_end="features",
+            features="classifier.5",
             dense=(4096, 4096),
             side_px=227,
             gflops=1.3,
@@ -61,7 +64,9 @@ BACKBONES = {
             architecture="torchvision/googlenet",
             weights=_TORCHVISION + "googlenet-1378be20.pth",
             licence="BSD-3-Clause",
+            arguments=(("aux_logits", False), ("init_weights", False)),
             trunk_end="avgpool",
+            features="avgpool",
             gflops=3.0,
             normalisation=_CENTRED,
         ),
@@ -71,6 +76,7 @@ BACKBONES = {
             weights="timm/vgg16.tv_in1k",
             licence="BSD-3-Clause",
             trunk_end="features",
+            features="pre_logits",
             dense=(4096, 4096),
             gflops=30.7,
         ),
@@ -80,6 +86,7 @@ BACKBONES = {
             weights="timm/vgg19.tv_in1k",
             licence="BSD-3-Clause",
             trunk_end="features",
+            features="pre_logits",
             dense=(4096, 4096),
             gflops=39.0,
         ),

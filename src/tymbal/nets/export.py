@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 
-def to_onnx(module: nn.Module, shape: tuple[int, int, int, int]) -> bytes:
+def to_onnx(module: nn.Module, shape: tuple[int, ...]) -> bytes:
     """The module in evaluation mode, traced at `shape` but taking pictures of any number and size."""
     stream = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):

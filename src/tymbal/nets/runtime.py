@@ -3,6 +3,7 @@
 import os
 import threading
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -19,6 +20,11 @@ def run(onnx: bytes, pictures: NDArray[np.float32]) -> list[NDArray[np.float32]]
     with _opening:
         session = _session(onnx)
     return session.run(None, {"pictures": np.ascontiguousarray(pictures, np.float32)})
+
+
+def as_input(pictures: NDArray[Any]) -> NDArray[np.float32]:
+    """Pictures as networks take them: grey levels are scaled to 0..1."""
+    return pictures / np.float32(255) if pictures.dtype == np.uint8 else pictures.astype(np.float32, copy=False)
 
 
 def cascade(onnx: bytes, picture: NDArray[np.float32], *, min_columns: int) -> NDArray[np.float32]:

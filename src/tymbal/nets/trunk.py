@@ -2,6 +2,7 @@
 
 import contextlib
 from pathlib import Path
+from typing import Self
 
 import safetensors.torch
 import timm
@@ -20,9 +21,8 @@ class _LastTap(Exception):
 def build(net: Backbone) -> nn.Module:
     """The whole architecture, with random weights."""
     library, _, name = net.architecture.partition("/")
-    if library == "timm":
-        return timm.create_model(name)
-    return torchvision.models.get_model(name)
+    create = timm.create_model if library == "timm" else torchvision.models.get_model
+    return create(name, **dict(net.arguments))
 
 
 class Trunk(nn.Module):
@@ -31,16 +31,24 @@ class Trunk(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, net: Backbone, taps: tuple[str, ...], weights: Path) -> None:
+    def __init__(self, net: Backbone, taps: tuple[str, ...], weights: Path, frozen: tuple[str, ...] = ()) -> None:
         super().__init__()
         self.network = build(net)
-        _load(self.network, net, weights)
+        _load(self.network, net, taps[-1], weights)
+        self._frozen = [self.network.get_submodule(name).requires_grad_(False) for name in frozen]
         for name, values in zip(("mean", "deviation"), net.normalisation, strict=True):
             self.register_buffer(name, torch.tensor(values)[:, None, None])
         self._taps = len(taps)
         self._tapped: list[Tensor] = []
         for tap in taps:
             self.network.get_submodule(tap).register_forward_hook(self._collect)
+
+    def train(self, mode: bool = True) -> Self:
+        """Frozen modules keep their batch statistics too."""
+        super().train(mode)
+        for module in self._frozen:
+            module.eval()
+        return self
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
         self._tapped = []
@@ -54,8 +62,8 @@ class Trunk(nn.Module):
             raise _LastTap
 
 
-def _load(network: nn.Module, net: Backbone, path: Path) -> None:
-    """Fill every layer up to the end of the trunk from the file, or fail."""
+def _load(network: nn.Module, net: Backbone, last_tap: str, path: Path) -> None:
+    """Fill every layer up to the last tap from the file, or fail."""
     try:
         with path.open("rb") as file:
             is_safetensors = file.read(9)[8:] == b"{"
@@ -68,9 +76,10 @@ def _load(network: nn.Module, net: Backbone, path: Path) -> None:
         fitting = {name: value for name, value in state.items() if name in own and value.shape == own[name].shape}
     except Exception as error:  # a foreign file can fail in any way
         raise WeightsError(f"{path}: not a safetensors or PyTorch weights file. Fetch it again.") from error
-    modules = [name for name, _ in network.named_children()]
-    trunk = modules[: modules.index(net.trunk_end) + 1]
-    missing = [n for n in own if n.partition(".")[0] in trunk and n not in fitting and "num_batches" not in n]
+    modules = [name for name, _ in network.named_modules()]
+    end = max(place for place, name in enumerate(modules) if f"{name}.".startswith(f"{last_tap}."))
+    needed = [name for name in own if name.rpartition(".")[0] in modules[: end + 1] and "num_batches" not in name]
+    missing = [name for name in needed if name not in fitting]
     if missing:
         raise WeightsError(
             f"{path}: these are not the weights of {net.name} ({missing[0]} is missing or has another shape). "

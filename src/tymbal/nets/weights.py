@@ -1,11 +1,12 @@
 """Finding pretrained weights, and turning them into a frozen ONNX trunk once."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
 import xxhash
 
-from tymbal.atomic import replacing
+from tymbal.files import digest_file, replacing
 from tymbal.errors import WeightsError
 from tymbal.nets.backbones import Backbone
 from tymbal.progress import log
@@ -31,19 +32,30 @@ def find_weights(net: Backbone, place: Path | None = None) -> Path:
     raise WeightsError(f"{place}: no weights for {net.name} here. {_cure(net)}")
 
 
+def find_all(nets: Iterable[Backbone], place: Path | None = None) -> None:
+    """Check that every network's weights are at hand, and name all that are not."""
+    missing = []
+    for net in nets:
+        try:
+            find_weights(net, place)
+        except WeightsError as error:
+            missing.append(str(error))
+    if missing:
+        raise WeightsError("\n".join(missing))
+
+
 def frozen_trunk(net: Backbone, taps: tuple[str, ...], place: Path | None = None) -> bytes:
     """The network up to its taps, as ONNX. The conversion is kept beside the hub's downloads."""
     path = find_weights(net, place)
-    return _converted(net, taps, path, path.stat().st_mtime_ns)
+    return _converted(net, taps, path, digest_file(path))
 
 
 @lru_cache(maxsize=8)
-def _converted(net: Backbone, taps: tuple[str, ...], path: Path, _version: int) -> bytes:
+def _converted(net: Backbone, taps: tuple[str, ...], path: Path, weights: str) -> bytes:
     from huggingface_hub import cached_assets_path
 
-    key = xxhash.xxh3_128(repr((net.architecture, net.normalisation, taps, _EXPORT_REVISION)).encode())
-    key.update(path.read_bytes())
-    folder = cached_assets_path("tymbal", net.name, key.hexdigest())
+    recipe = repr((net.architecture, net.normalisation, taps, weights, _EXPORT_REVISION))
+    folder = cached_assets_path("tymbal", net.name, xxhash.xxh3_128_hexdigest(recipe.encode()))
     for kept in folder.glob("[!.]*.onnx"):
         if xxhash.xxh3_128_hexdigest(onnx := kept.read_bytes()) == kept.stem:
             return onnx

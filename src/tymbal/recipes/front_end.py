@@ -1,6 +1,6 @@
 """Working out rate, band, window and resolution from the training clips.
 
-Every choice moves in octaves, so the folds of one data set mostly agree and share their features.
+Every choice moves in coarse steps, so the folds of one data set mostly agree and share their features.
 """
 
 from dataclasses import dataclass
@@ -80,8 +80,8 @@ def choose_front_end(
         lowest = min(by_class["low_hz"].quantile(0.1).min(), fmax_hz) / 2
         fmin_hz = 2 ** np.floor(np.log2(lowest)) if lowest > fmax_hz / 32 else 0
     if knee_hz is None:
-        middle = np.clip(by_class["middle_hz"].median().median(), fmax_hz / 64, fmax_hz)
-        knee_hz = fmax_hz / nearest_power_of_two(2 * fmax_hz / middle)
+        far_down = by_class["middle_hz"].median().median() < fmax_hz / 100
+        knee_hz = fmax_hz / (256 if far_down else 32)
     length = np.clip(clips["duration_s"].median() * rate_hz, 64, _LONGEST_TYPICAL_CLIP)
     if window is None:
         window = nearest_power_of_two(4 * length**0.5)

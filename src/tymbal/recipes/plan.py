@@ -27,5 +27,6 @@ class Plan:
     output: Node  # calibrated probabilities
     choices: dict[str, Any]  # what was worked out from the clips, under the names of the options
     members: dict[str, Node] = field(default_factory=dict)  # further scorers for `evaluate` to report
+    notes: tuple[str, ...] = ()  # what the user should be told
     networks: tuple[Backbone, ...] = ()
     cost: Cost = field(default_factory=Cost)

@@ -8,10 +8,11 @@ import pandas as pd
 
 from tymbal.errors import RecipeError, no_such
 from tymbal.recipes.fast import fast
+from tymbal.recipes.nanni2020 import nanni2020
 from tymbal.recipes.options import as_text, options_of
 from tymbal.recipes.plan import Plan
 
-RECIPES: dict[str, Callable[..., Plan]] = {"fast": fast}
+RECIPES: dict[str, Callable[..., Plan]] = {"fast": fast, "nanni2020": nanni2020}
 
 
 class Recipe:

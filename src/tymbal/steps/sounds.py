@@ -1,12 +1,13 @@
 """From a clip to its samples, its spectrogram and its vital statistics."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tymbal.audio import Sound
-from tymbal.dsp import stft_magnitude
+from tymbal.dsp import hpss, stft_magnitude
 from tymbal.dsp.survey import call_band_hz, sketch
 from tymbal.graph.node import Node, Step
 
@@ -63,3 +64,42 @@ class Stft(Step):
 
     def compute(self, sound: Sound) -> Spectrum:
         return Spectrum(stft_magnitude(sound.samples, window=self.window, hop=self.hop), sound.rate_hz, self.hop)
+
+
+class Repeat(Step):
+    """The sound repeated from its start until it is at least `length` samples long."""
+
+    sound: Node
+    length: int
+
+    def compute(self, sound: Sound) -> Sound:
+        return sound.repeated_to(self.length)
+
+
+class Replay(Step):
+    """The same samples, taken to have another rate: ultrasound slowed down, or infrasound sped up."""
+
+    sound: Node
+    rate_hz: int
+
+    def compute(self, sound: Sound) -> Sound:
+        return Sound(sound.samples, self.rate_hz)
+
+
+class Separate(Step):
+    """The harmonic and the percussive part of a spectrogram."""
+
+    spectrum: Node
+
+    def compute(self, spectrum: Spectrum) -> tuple[Spectrum, ...]:
+        return tuple(spectrum._replace(magnitude=part) for part in hpss(spectrum.magnitude))
+
+
+class Pick(Step):
+    """One of several results that a step computes together."""
+
+    source: Node
+    index: int
+
+    def compute(self, source: Sequence[Any]) -> Any:
+        return source[self.index]

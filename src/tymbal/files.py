@@ -1,10 +1,14 @@
-"""Writing a file so that it is either whole or as it was before."""
+"""Files: writing one so that it is either whole or as it was before, and telling one from another."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
+
+import xxhash
 
 from tymbal.errors import TymbalError
 
@@ -30,6 +34,18 @@ def check_writable(path: Path, suffix: str | None = None) -> None:
         raise TymbalError(f"{path}: this is a folder. Give the name of a file to write.")
     with _beside(path):
         pass
+
+
+def digest_file(path: Path) -> str:
+    """A hash of the file's bytes, which are read again only once the file has changed."""
+    status = path.stat()
+    return _digest(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=4096)
+def _digest(path: Path, *_version: int) -> str:
+    with path.open("rb", buffering=0) as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
 @contextmanager

@@ -1,0 +1,114 @@
+"""The networks of Nanni et al. (section 4), each read through its softmax, an SVM on its features, or both."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tymbal.graph.fitting import Training
+from tymbal.graph.node import Node
+from tymbal.learners.kernels import principal_axes
+from tymbal.learners.svm import RbfSvm
+from tymbal.learners.tuning import Pretrained, export, one_hot, tune
+from tymbal.learners.validated import Validated
+from tymbal.nets.runtime import as_input
+from tymbal.nets.schedule import Schedule
+from tymbal.steps.networks import Dense, Join
+
+Head = Literal["softmax", "svm", "both"]
+_PATCHES_PER_EPOCH = 4
+
+
+class _Headed(Validated):
+    """`train` gives the steps for a network's features and for its softmax."""
+
+    head: Head
+    epochs: int
+    c: float
+    gamma: float | None
+    costly: ClassVar[bool] = True
+    train: ClassVar[Callable[[Any, Training], tuple[Node, Node]]]
+
+    def learn(self, training: Training) -> Node:
+        features, softmax = self.train(training)
+        if self.head == "softmax":
+            return softmax
+        svm = RbfSvm(source=features, c=self.c, gamma=self.gamma).learn(training)
+        return svm if self.head == "svm" else Join(sources=(softmax, svm), axis=1)
+
+
+class RetrainDense(_Headed):
+    """New dense layers on a frozen trunk's output, which is computed once for all epochs and folds.
+
+    Under SGD the first layer only ever changes within the span of the training inputs, so it is trained in an
+    orthonormal basis of that span: a few hundred inputs instead of VGG's 25,088. The part of its random start
+    that lies outside the span, which no training clip meets, is dropped.
+    """
+
+    trunk: Node
+    hidden: tuple[int, ...]
+
+    def train(self, training: Training) -> tuple[Node, Node]:
+        from tymbal.nets.classifiers import DenseLayers
+        from tymbal.nets.training import Examples, train_network
+
+        inputs = training.features(self.trunk)[:, 0]
+        step = self.trunk
+        if self.hidden and len(inputs) < inputs.shape[1]:
+            basis = principal_axes(inputs).astype(np.float16)
+            step = Dense(source=step, weights=basis, bias=np.zeros(basis.shape[1], np.float32))
+            inputs = step.compute(inputs[:, None])[:, 0]
+        network = train_network(
+            lambda: DenseLayers(inputs.shape[1], self.hidden, len(training.classes), deviation=0.01),
+            Examples(lambda rows, _: inputs[rows], one_hot(training)),
+            Schedule(self.epochs, 10, "sgd", 1e-4, weight_decay=1e-4, mixed_precision=False),
+            seed=training.seed,
+        )
+        assert isinstance(network, DenseLayers)
+        for layer in network.layers:
+            features = step
+            step = Dense(
+                source=step,
+                weights=layer.weight.detach().half().T.contiguous().numpy(),
+                bias=layer.bias.detach().numpy(),
+                activation="softmax" if layer is network.output else "relu",
+            )
+        return features, step
+
+
+class TuneWhole(_Headed):
+    """Every layer tuned, with a new last layer at 20 times the rate, as the authors' own scripts do."""
+
+    pictures: Node
+    pretrained: Pretrained
+
+    def train(self, training: Training) -> tuple[Node, Node]:
+        schedule = Schedule(self.epochs, 10, "sgd", 1e-4, weight_decay=1e-4, output_boost=20)
+        return tune(self, training, self.pretrained, self.pictures, schedule)
+
+
+class TrainSmallCnn(_Headed):
+    """The network from scratch. In each epoch it sees four random patches of each clip."""
+
+    patches: Node
+
+    def train(self, training: Training) -> tuple[Node, Node]:
+        from tymbal.nets.classifiers import SmallCnn
+        from tymbal.nets.training import Examples, train_network
+
+        clips = training.runner.each(self.patches, training.clips)
+
+        def draw(rows: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.float32]:
+            owners = [clips[row // _PATCHES_PER_EPOCH] for row in rows]
+            return as_input(np.stack([own[rng.integers(len(own))] for own in owners]))
+
+        shape = clips[0].shape[1:]
+        network = train_network(
+            lambda: SmallCnn(shape[1], shape[2], len(training.classes)),
+            Examples(draw, one_hot(training).repeat(_PATCHES_PER_EPOCH, axis=0)),
+            Schedule(self.epochs, 32, "sgd", 1e-3, weight_decay=5e-4),
+            seed=training.seed,
+            checkpoint=training.checkpoint(self),
+        )
+        return export(network, self.patches, shape)

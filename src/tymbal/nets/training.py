@@ -1,0 +1,178 @@
+"""The one loop that trains every network, on CUDA, Apple MPS or the CPU."""
+
+import copy
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from tymbal.files import replacing
+from tymbal.errors import RecipeError
+from tymbal.nets.schedule import Schedule
+from tymbal.progress import progress
+
+_WARM_UP = 0.1
+
+
+class Examples(NamedTuple):
+    """`inputs(rows, rng)` makes a batch, augmenting it if it likes; `targets` are (examples, classes) shares."""
+
+    inputs: Callable[[NDArray[np.intp], np.random.Generator], NDArray[np.float32]]
+    targets: NDArray[np.float32]
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu")
+
+
+def focal_loss(logits: Tensor, targets: Tensor, *, gamma: float, alpha: float) -> Tensor:
+    """Lin et al.'s loss on soft targets. With gamma 0 and alpha 1 it is cross-entropy."""
+    log_p = logits.float().log_softmax(dim=1)
+    focus = (1 - log_p.exp()).clamp(min=1e-12) ** gamma if gamma else 1
+    return -alpha * (targets * focus * log_p).sum(dim=1).mean()
+
+
+def train_network(
+    build: Callable[[], nn.Module],
+    examples: Examples,
+    schedule: Schedule,
+    *,
+    seed: int,
+    validation: Examples | None = None,
+    checkpoint: Path | None = None,
+) -> nn.Module:
+    """Build a network under the seed and train it; it comes back on the CPU, in evaluation mode.
+
+    The network maps a batch to (features, logits), and its last layer is `output`. With `validation`, training
+    stops after `schedule.patience` epochs without a lower loss, and the best weights are restored. With
+    `checkpoint`, the state is saved there after each epoch, and a later call carries on to the same result.
+    """
+    device = best_device()
+    with torch.random.fork_rng(devices=[]), progress("Training a network", schedule.epochs) as advance:
+        torch.manual_seed(seed)
+        network = build().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        loop = _Loop(network, schedule, device)
+        state = loop.resume(checkpoint)
+        advance(state["epoch"])
+        while state["epoch"] < schedule.epochs and state["epoch"] - state["best_epoch"] < schedule.patience:
+            loop.train_epoch(examples, state["epoch"], seed)
+            state["epoch"] += 1
+            loss = loop.loss_on(validation) if validation else -state["epoch"]
+            if loss < state["best_loss"]:
+                best = copy.deepcopy(network.state_dict()) if validation else None
+                state |= {"best_epoch": state["epoch"], "best_loss": loss, "best": best}
+            if checkpoint:
+                loop.save(checkpoint, state)
+            advance(1)
+    if state["best"]:
+        network.load_state_dict(state["best"])
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
+    return network.cpu().eval()
+
+
+class _Loop:
+    def __init__(self, network: nn.Module, schedule: Schedule, device: torch.device) -> None:
+        self.network, self.schedule, self.device = network, schedule, device
+        named = [(name, value) for name, value in network.named_parameters() if value.requires_grad]
+        groups = [
+            {"params": [value for name, value in named if name.startswith("output.") == last], "boost": boost}
+            for last, boost in [(False, 1), (True, schedule.output_boost)]
+        ]
+        common: dict[str, Any] = {"lr": schedule.rate, "weight_decay": schedule.weight_decay, "fused": True}
+        self.optimiser = (
+            torch.optim.SGD(groups, momentum=0.9, **common)
+            if schedule.optimiser == "sgd"
+            else torch.optim.AdamW(groups, **common)
+        )
+        self.precision = _reduced_precision(device) if schedule.mixed_precision else None
+        self.scaler = torch.GradScaler(device.type, enabled=self.precision is torch.float16)
+        self.parts: dict[str, Any] = {"network": network, "optimiser": self.optimiser, "scaler": self.scaler}
+
+    def resume(self, checkpoint: Path | None) -> dict[str, Any]:
+        fresh = {"epoch": 0, "best_epoch": 0, "best_loss": math.inf, "best": None}
+        if not (checkpoint and checkpoint.exists()):
+            return fresh
+        try:
+            saved = torch.load(checkpoint, map_location=self.device, weights_only=True)
+        except Exception:  # a damaged file can fail in any way, and only costs the epochs that it held
+            return fresh
+        for name, part in self.parts.items():
+            part.load_state_dict(saved.pop(name))
+        return saved
+
+    def save(self, checkpoint: Path, state: dict[str, Any]) -> None:
+        with replacing(checkpoint) as temporary:
+            torch.save(state | {name: part.state_dict() for name, part in self.parts.items()}, temporary)
+
+    def train_epoch(self, examples: Examples, epoch: int, seed: int) -> None:
+        schedule, rng = self.schedule, np.random.default_rng([seed, epoch])
+        torch.manual_seed(int(rng.integers(2**31)))
+        order = rng.permutation(len(examples.targets))
+        batches = np.array_split(order, -(-len(order) // schedule.batch))
+        self.network.train()
+        total = torch.zeros((), device=self.device)
+        for step, (inputs, targets) in enumerate(self._feed(examples, batches, rng, schedule.mixup)):
+            done = (epoch + (step + 0.5) / len(batches)) / schedule.epochs
+            share = min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2) if schedule.anneal else 1
+            for group in self.optimiser.param_groups:
+                group["lr"] = schedule.rate * share * group["boost"]
+            self.optimiser.zero_grad()
+            loss = self._loss(inputs, targets)
+            self.scaler.scale(loss).backward()
+            self.scaler.step(self.optimiser)
+            self.scaler.update()
+            total += loss.detach()
+        if not total.isfinite():
+            raise RecipeError(f"A network's loss was not finite in epoch {epoch + 1}. Try another network or seed.")
+
+    @torch.no_grad()
+    def loss_on(self, examples: Examples) -> float:
+        size = len(examples.targets)
+        batches = np.array_split(np.arange(size), -(-size // self.schedule.batch))
+        self.network.eval()
+        fed = self._feed(examples, batches, np.random.default_rng(0), mixup=0)
+        return float(sum(self._loss(inputs, targets) * len(targets) for inputs, targets in fed)) / size
+
+    def _loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        with torch.autocast(self.device.type, self.precision, enabled=self.precision is not None):
+            logits = self.network(inputs)[1]
+        gamma, alpha = (2, 0.25) if self.schedule.loss == "focal" else (0, 1)
+        return focal_loss(logits, targets, gamma=gamma, alpha=alpha)
+
+    def _feed(
+        self, examples: Examples, batches: Sequence[NDArray[np.intp]], rng: np.random.Generator, mixup: float
+    ) -> Iterator[list[Tensor]]:
+        """Batches on the device. For an accelerator, the next is made on another thread meanwhile."""
+
+        def make(rows: NDArray[np.intp]) -> list[Tensor]:
+            arrays = [examples.inputs(rows, rng), examples.targets[rows]]
+            if mixup:
+                share, partners = np.float32(rng.beta(mixup, mixup)), rng.permutation(len(rows))
+                arrays = [share * array + (1 - share) * array[partners] for array in arrays]
+            tensors = [torch.from_numpy(array) for array in arrays]
+            return [tensor.pin_memory() for tensor in tensors] if self.device.type == "cuda" else tensors
+
+        if self.device.type == "cpu":
+            yield from map(make, batches)
+            return
+        with ThreadPoolExecutor(1) as worker:
+            coming = worker.submit(make, batches[0])
+            for rows in [*batches[1:], None]:
+                ready = coming.result()
+                if rows is not None:
+                    coming = worker.submit(make, rows)
+                yield [tensor.to(self.device, non_blocking=self.device.type == "cuda") for tensor in ready]
+
+
+def _reduced_precision(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that this device computes faster in, if any."""
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16") else None

@@ -1,0 +1,50 @@
+"""A rough forecast of what fitting a graph will cost, from rates measured on one recent core."""
+
+from collections.abc import Iterator, Sequence
+
+from tymbal.graph.node import Node, upstream
+from tymbal.learners.heads import RetrainDense, TrainSmallCnn, TuneWhole
+from tymbal.learners.svm import CodebooklessSvm, RbfSvm
+from tymbal.nets.backbones import Backbone, backbone
+from tymbal.recipes.plan import Cost
+from tymbal.steps.described import VISUAL, Describe
+from tymbal.steps.networks import Network
+
+_GFLOPS = 100  # of one core, running a network
+_TRAINING_GFLOPS = 30  # counted on the forward pass alone
+_FITS = 1.8  # once without the validation clips, once with them
+
+
+def forecast(output: Node, clips: int, pixels: float, networks: Sequence[Backbone]) -> Cost:
+    """The cost of a graph of the first paper's parts, for this many clips with images of this many pixels."""
+    nodes = upstream([output])
+    trunks = sum(map(len, {node.onnx for node in nodes if isinstance(node, Network)}))
+    return sum((cost for node in nodes for cost in _costs(node, clips, pixels, networks)), Cost(model_bytes=trunks))
+
+
+def _costs(node: Node, clips: int, pixels: float, networks: Sequence[Backbone]) -> Iterator[Cost]:
+    match node:
+        case Describe(name=name):
+            row = VISUAL[name]
+            yield Cost(once_s=clips * pixels / 3 * row.ns_per_pixel * 1e-9, cache_bytes=clips * row.settings * row.values * 4)
+        case RbfSvm(source=source) | CodebooklessSvm(source=source):
+            settings, values = (VISUAL[source.name][2:4]) if isinstance(source, Describe) else (1, 500)
+            yield Cost(
+                fit_s=_FITS * settings * (0.01 + 1.5e-7 * clips**2), model_bytes=clips * settings * min(values, 512) * 2
+            )
+        case RetrainDense(hidden=hidden, epochs=epochs):
+            gflops = sum(net.gflops for net in networks) / len(networks)
+            inputs = 25_088 if hidden else 2048
+            weights = min(clips, inputs) * (inputs + 4096) + 4096**2 if hidden else inputs * 10
+            yield Cost(
+                once_s=clips * gflops / _GFLOPS,
+                fit_s=_FITS * epochs * clips / 10 * (3e-4 + 7e-10 * weights),
+                cache_bytes=clips * inputs * 4 + 5 * weights * 2,
+                model_bytes=weights * 2,
+            )
+        case TuneWhole(pretrained=pretrained, epochs=epochs):
+            net = backbone(pretrained.net)
+            size = 5e8 if net.dense else 1e8
+            yield Cost(fit_s=_FITS * epochs * clips * net.gflops / _TRAINING_GFLOPS, cache_bytes=5 * size, model_bytes=size)
+        case TrainSmallCnn(epochs=epochs):
+            yield Cost(fit_s=_FITS * epochs * clips * 4e-3, cache_bytes=clips * pixels / 4 + 4e7, model_bytes=8e6)
