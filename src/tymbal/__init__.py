@@ -10,15 +10,18 @@ if TYPE_CHECKING:
     from tymbal.classifier import Classifier as Classifier
     from tymbal.dataset import read_data as read_data
     from tymbal.demonstration import demo as demo
+    from tymbal.drawing import images as images
     from tymbal.errors import TymbalError as TymbalError
     from tymbal.evaluation.api import compare as compare
     from tymbal.evaluation.api import evaluate as evaluate
     from tymbal.evaluation.ranks import friedman_ranks as friedman_ranks
     from tymbal.evaluation.result import Evaluation as Evaluation
     from tymbal.evaluation.splits import Protocol as Protocol
+    from tymbal.exporting import features as features
     from tymbal.inspection import inspect as inspect
     from tymbal.model import Model as Model
     from tymbal.model import load as load
+    from tymbal.nets.encoders import Encoder as Encoder
     from tymbal.recipes.registry import Recipe as Recipe
     from tymbal.recipes.registry import list_recipes as list_recipes
     from tymbal.training import train as train
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
 _PACKAGES = ("audio", "descriptors", "dsp")
 _HOMES = {
     "Classifier": "classifier",
+    "Encoder": "nets.encoders",
     "Evaluation": "evaluation.result",
     "Model": "model",
     "Protocol": "evaluation.splits",
@@ -35,7 +39,9 @@ _HOMES = {
     "compare": "evaluation.api",
     "demo": "demonstration",
     "evaluate": "evaluation.api",
+    "features": "exporting",
     "friedman_ranks": "evaluation.ranks",
+    "images": "drawing",
     "inspect": "inspection",
     "list_recipes": "recipes.registry",
     "load": "model",

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from tymbal.data.clips import as_clips
 from tymbal.graph.runner import Runner
+from tymbal.recipes.registry import Encoders
 from tymbal.training import train
 
 
@@ -20,8 +21,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    recipe, options
-        See `tymbal.list_recipes`.
+    recipe, options, encoders
+        As for `tymbal.train`.
     rate_hz
         The sample rate of arrays.
     random_state
@@ -39,11 +40,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         recipe: str = "fast",
         *,
         options: dict[str, Any] | None = None,
+        encoders: Encoders = (),
         rate_hz: int | None = None,
         random_state: int = 0,
     ) -> None:
         self.recipe = recipe
         self.options = options
+        self.encoders = encoders
         self.rate_hz = rate_hz
         self.random_state = random_state
 
@@ -58,6 +61,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             groups=groups,
             recipe=self.recipe,
             options=self.options,
+            encoders=self.encoders,
             check=False,
             seed=self.random_state or 0,
         )

@@ -45,7 +45,7 @@ class Dataset:
     clips: list[Clip]
     table: pd.DataFrame
     grouped_by: str | None
-    unreadable: pd.DataFrame  # file and reason
+    unreadable: dict[str, str]  # the reason for each file
     fingerprints: NDArray[np.float64]  # for each clip: part of its recording's digest, its length, its sketch
 
     @property
@@ -56,7 +56,7 @@ class Dataset:
     def joined(self, other: "Dataset") -> "Dataset":
         fingerprints = np.concatenate([self.fingerprints, other.fingerprints])
         table = _numbered(pd.concat([self.table, other.table], ignore_index=True), fingerprints)
-        unreadable = pd.concat([self.unreadable, other.unreadable], ignore_index=True)
+        unreadable = self.unreadable | other.unreadable
         return Dataset(self.name, self.clips + other.clips, table, self.grouped_by, unreadable, fingerprints)
 
     def require_two_classes(self) -> None:

@@ -24,7 +24,7 @@ class Inspection:
     rates: pd.DataFrame
     duplicates: pd.DataFrame  # clips that share a `copy` number are the same sound
     conflicts: pd.DataFrame  # the duplicates whose labels disagree
-    unreadable: pd.DataFrame
+    unreadable: dict[str, str]  # the reason for each file
     grouping: str
     problems: list[str]
 
@@ -100,8 +100,8 @@ def _problems(
             "No groups were given. If several clips come from one recording, site or animal, scores will be "
             "too high: say which with a group column or --group-by."
         )
-    if len(dataset.unreadable):
-        yield f"Unreadable, and so left out: {_some(dataset.unreadable['file'])}."
+    if dataset.unreadable:
+        yield f"Unreadable, and so left out: {_some(dataset.unreadable)}."
 
 
 def _some(names: Iterable[Any]) -> str:

@@ -1,10 +1,9 @@
 """A model is a fitted graph with its classes, in one file."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,16 +12,13 @@ from numpy.typing import NDArray
 
 import tymbal.recipes.registry  # noqa: F401  (defines every step that a file may name)
 from tymbal.files import replacing
-from tymbal.audio import AUDIO_SUFFIXES, IMAGE_SUFFIXES, Sound, find_audio
-from tymbal.data.clips import Clip, as_clips
+from tymbal.data.clips import Audio, Clip, clips_in
 from tymbal.errors import ModelError
 from tymbal.graph.codec import decode, encode
 from tymbal.graph.node import Node, upstream
 from tymbal.graph.runner import Decode, Runner
 from tymbal.progress import count, log, report_failures
 from tymbal.steps.sounds import Rate
-
-Audio: TypeAlias = "str | os.PathLike[str] | Sound | NDArray[Any] | Iterable[Any]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +29,7 @@ class Model:
     ----------
     classes : tuple of str
     info : dict
-        How it was made: `recipe`, `choices`, `weights` with their licences, `clips`, and the `held_out` score.
+        How it was made: `recipe`, `choices`, the weights' `licences`, `clips`, and the `held_out` score.
     """
 
     classes: tuple[str, ...]
@@ -68,7 +64,7 @@ class Model:
             Unreadable files get no row; they are logged, and listed in `attrs["unreadable"]`.
         """
         hears = Decode() in upstream([self.output])
-        clips = as_clips(_expand(audio, hears), rate_hz, channel=channel, expansion=expansion)
+        clips = clips_in(audio, rate_hz, images=not hears, channel=channel, expansion=expansion)
         with Runner(cached=False) as runner:
             steps = [self.output, Rate(sound=Decode())] if hears else [self.output]
             (scores, *rates), failures = runner.attempt(steps, clips, "Predicting")
@@ -84,8 +80,7 @@ class Model:
         if all_scores:
             columns |= {f"score:{name}": column for name, column in zip(self.classes, scores.T, strict=True)}
         frame = pd.DataFrame(columns, index=places)
-        unreadable = report_failures({clips[place].name: error for place, error in failures.items()})
-        frame.attrs["unreadable"] = dict(zip(unreadable["file"], unreadable["reason"], strict=True))
+        frame.attrs["unreadable"] = report_failures({clips[place].name: error for place, error in failures.items()})
         return frame
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -119,15 +114,3 @@ def load(path: str | os.PathLike[str]) -> Model:
         ) from error
     except ModelError as error:
         raise ModelError(f"{path}: {error}. Copy the file again, upgrade tymbal, or train anew.") from error
-
-
-def _expand(audio: Audio, hears: bool) -> list[Any]:
-    """The items of `audio`, with each folder replaced by its files."""
-    single = isinstance(audio, str | os.PathLike | Sound) or (
-        isinstance(audio, np.ndarray) and audio.ndim == 1 and audio.dtype.kind in "fiu"
-    )
-    items: list[Any] = []
-    for item in [audio] if single else audio:  # type: ignore[union-attr]
-        is_folder = isinstance(item, str | os.PathLike) and os.path.isdir(item)  # noqa: PTH112
-        items += find_audio([Path(item)], AUDIO_SUFFIXES if hears else IMAGE_SUFFIXES) if is_folder else [item]
-    return items

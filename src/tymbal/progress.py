@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
-import pandas as pd
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
@@ -45,10 +44,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
 
 
-def report_failures(errors: Mapping[str, Exception]) -> pd.DataFrame:
-    """Name and count the clips that could not be read; returns their `file` and `reason`."""
+def report_failures(errors: Mapping[str, Exception]) -> dict[str, str]:
+    """Name and count the clips that could not be read; returns the reason for each."""
     for error in errors.values():
         log.warning(str(error))
     if errors:
         log.warning(f"Left out {count(len(errors), 'unreadable file')}.")
-    return pd.DataFrame({"file": list(errors), "reason": [str(error) for error in errors.values()]})
+    return {name: str(error) for name, error in errors.items()}

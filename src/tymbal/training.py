@@ -20,7 +20,8 @@ from tymbal.learners.ridge import Similarity
 from tymbal.model import Model
 from tymbal.progress import log
 from tymbal.recipes.plan import Plan
-from tymbal.recipes.registry import Recipe
+from tymbal.recipes.registry import Encoders, Recipe
+from tymbal.steps.encoded import Embed
 
 _KEPT_SCORES = ("verdict", "cautions", "accuracy", "balanced_accuracy", "macro_f1", "auc", "intervals", "per_class")
 
@@ -35,6 +36,7 @@ def train(
     group_by: str | None = None,
     recipe: str = "fast",
     options: Mapping[str, Any] | None = None,
+    encoders: Encoders = (),
     check: bool = True,
     seed: int = 0,
 ) -> Model:
@@ -48,11 +50,13 @@ def train(
         Where to save the model; it is checked before training starts.
     recipe, options
         See `list_recipes`.
+    encoders
+        Pretrained audio encoders to add: `perch2`, a file, or an `Encoder`.
     check
         Also score the recipe on held-out groups, into `model.info["held_out"]`: on every fold, or for a
         slow recipe on the first.
     """
-    chosen = Recipe(recipe, options)
+    chosen = Recipe(recipe, options, encoders)
     labelled = read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by)
     if output is not None:
         check_writable(Path(output), suffix=".tymbal")
@@ -73,7 +77,8 @@ def train(
         "recipe": str(chosen),
         "choices": plan.choices,
         "family_weights": _family_weights(fitted),
-        "weights": {net.weights: net.licence for net in plan.networks},
+        "playback": [{"speed": node.speed, "fill": node.fill} for node in upstream([fitted]) if isinstance(node, Embed)],
+        "licences": plan.licences,
         "clips": len(dataset.clips),
         "unreadable": len(dataset.unreadable),
         "lowest_rate_hz": int(np.nan_to_num(min(dataset.table["rate_hz"].min(), plan.choices.get("rate_hz", 0)))),

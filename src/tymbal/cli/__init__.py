@@ -8,7 +8,9 @@ import sys
 from tymbal.cli.commands import app
 from tymbal.errors import TymbalError
 
-_TRAINING_MODULES = {"huggingface_hub", "matplotlib", "onnx", "sklearn", "timm", "torch", "torchvision"}
+_EXTRAS = {"ai_edge_litert": "tflite"} | dict.fromkeys(
+    ["huggingface_hub", "matplotlib", "onnx", "sklearn", "timm", "torch", "torchvision"], "train"
+)
 
 
 class _Messages(logging.Handler):
@@ -33,9 +35,9 @@ def main(arguments: list[str] | None = None) -> None:
     except MemoryError:
         _fail("The memory ran out. Use shorter or fewer clips, or a lighter recipe.")
     except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in _TRAINING_MODULES:
+        if not (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
             raise
-        _fail(f'This needs {error.name}, from the extra `train`. In tymbal\'s folder, run: pip install ".[train]"')
+        _fail(f'This needs {error.name}, from the extra `{extra}`. In tymbal\'s folder, run: pip install ".[{extra}]"')
     finally:
         log.removeHandler(handler)
 

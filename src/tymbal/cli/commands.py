@@ -75,6 +75,7 @@ def train(
     output: Annotated[Path, Option("-o", "--output", metavar="MODEL.tymbal", help="The model file to write.")],
     recipe: Annotated[str, Option(metavar="NAME", help="See `tymbal recipes`.")] = "fast",
     settings: shared.Settings = None,
+    encoders: shared.Encoders = None,
     check: Annotated[bool, Option(help="Also score the recipe on held-out groups.")] = True,
     seed: shared.Seed = 0,
     group_by: shared.GroupBy = None,
@@ -88,7 +89,7 @@ def train(
 
     labelled = tymbal.read_data(data, clips=clips, channel=channel, expansion=expansion, encoding=encoding)
     options = as_options(settings)
-    model = tymbal.train(labelled, output, group_by=group_by, recipe=recipe, options=options, check=check, seed=seed)
+    model = tymbal.train(labelled, output, group_by=group_by, recipe=recipe, options=options, encoders=encoders or (), check=check, seed=seed)
     show.model(model, output)
     raise typer.Exit(model.info["unreadable"] > 0)
 
@@ -105,6 +106,7 @@ def evaluate(
     data: Annotated[list[Path], Argument(metavar="DATA...", help=shared.DATA_HELP, show_default=False)],
     recipe: Annotated[list[str] | None, Option(metavar="NAME", help="Repeat it to compare recipes.")] = None,
     settings: shared.Settings = None,
+    encoders: shared.Encoders = None,
     variant: Annotated[
         list[str] | None, Option(metavar="'KEY=VALUE ...'", help="Further options; repeat it to compare them.")
     ] = None,
@@ -134,10 +136,10 @@ def evaluate(
     from tymbal.recipes.registry import recipes_sharing
 
     splitting = tymbal.Protocol(protocol, folds, test_fraction)
-    if model and (recipe or settings or variant or test):
-        raise RecipeError("A saved model is tested as it is: leave out --recipe, --set, --variant and --test.")
+    if model and (recipe or settings or encoders or variant or test):
+        raise RecipeError("A saved model is tested as it is: leave out --recipe, --set, --encoder, --variant and --test.")
     variants = [as_options(settings) | as_options(words.split()) for words in variant or [""]]
-    chosen = [each for options in variants for each in recipes_sharing(recipe or ["fast"], options)]
+    chosen = [each for options in variants for each in recipes_sharing(recipe or ["fast"], options, encoders or ())]
     read = partial(
         tymbal.read_data, group_by=group_by, clips=clips, channel=channel, expansion=expansion, encoding=encoding
     )
@@ -177,6 +179,47 @@ def predict(
     if len(found):
         write_csv(found.round(6), output or sys.stdout)
     raise typer.Exit(2 if not len(found) else len(found.attrs["unreadable"]) > 0)
+
+
+@app.command(epilog=examples("tymbal images call.wav -o pictures", "tymbal images calls -o pictures --image harmonic"))
+def images(
+    audio: shared.Audio,
+    output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="Write a PNG for each recording here.")],
+    kinds: shared.Images = None,
+    channel: shared.Channel = None,
+    expansion: shared.Expansion = None,
+) -> None:
+    """Draw the audio images of Nanni et al., with labelled axes."""
+    drawn = tymbal.images(audio, output, kinds=kinds, channel=channel, expansion=expansion)
+    print(*drawn["image"], sep="\n")
+    raise typer.Exit(2 if not len(drawn) else len(drawn.attrs["unreadable"]) > 0)
+
+
+@app.command(
+    epilog=examples("tymbal features calls -o all.csv", "tymbal features calls -o lbp.csv --descriptor lbp --image harmonic")
+)
+def features(
+    data: shared.Data,
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE.csv", help="The table to write.")],
+    descriptor: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Repeatable; by default all but lpq_ensemble and clm.")
+    ] = None,
+    kinds: shared.Images = None,
+    zones: Annotated[int, Option(help="Equal parts along time that are described apart.")] = 3,
+    clips: shared.Clips = False,
+    channel: shared.Channel = None,
+    expansion: shared.Expansion = None,
+    encoding: shared.Encoding = None,
+) -> None:
+    """Export descriptors of labelled clips as a table."""
+    from tymbal.data.tables import write_csv
+
+    labelled = tymbal.read_data(data, clips=clips, channel=channel, expansion=expansion, encoding=encoding)
+    check_writable(output, suffix=".csv")
+    table = tymbal.features(labelled, descriptor, images=kinds, zones=zones)
+    write_csv(table, output)
+    print(f"Wrote {output}: {len(table):,} rows, {len(table.columns):,} columns.")
+    raise typer.Exit(len(table.attrs["unreadable"]) > 0)
 
 
 @app.command(epilog=examples("tymbal recipes"))

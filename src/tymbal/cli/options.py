@@ -14,6 +14,22 @@ Audio = Annotated[list[str], Argument(metavar="AUDIO...", help="Files or folders
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A recipe option; see `tymbal recipes`.")
 ]
+Encoders = Annotated[
+    list[str] | None,
+    Option(
+        "--encoder",
+        metavar="NAME_OR_FILE",
+        help="Add a pretrained audio encoder: perch2, a BirdNET file, or FILE,rate_hz=N,window_s=N,output=NAME.",
+    ),
+]
+Images = Annotated[
+    list[str] | None,
+    Option(
+        "--image",
+        metavar="KIND",
+        help="spectrogram-70, spectrogram-90, spectrogram-120, harmonic, percussive or scattergram; repeatable.",
+    ),
+]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="Seeds the splits and the fitting.")]
 GroupBy = Annotated[
     str | None,

@@ -26,7 +26,7 @@ def inspection(found: "Inspection") -> None:
     _table("Sample rates", found.rates)
     _table("Duplicates", found.duplicates.dropna(axis=1), most=2 * _SHOWN_ROWS, number="{:g}")
     _table("Conflicting labels", found.conflicts.dropna(axis=1), most=2 * _SHOWN_ROWS, number="{:g}")
-    _table("Unreadable files", found.unreadable[["reason"]], most=_SHOWN_ROWS)
+    _table("Unreadable files", pd.DataFrame({"reason": found.unreadable.values()}), most=_SHOWN_ROWS)
     print("\nWhat will hurt training" if found.problems else "\nFound nothing that will hurt training.")
     for problem in found.problems:
         print(f"- {problem}")
@@ -37,6 +37,10 @@ def model(trained: "Model", path: Path) -> None:
     print(f"Saved {path}: {count(len(trained.classes), 'class')}, learned from {count(info['clips'], 'clip')}.")
     if shares := ", ".join(f"{name} {share:.0%}" for name, share in info["family_weights"].items()):
         print(f"Weights of the features: {shares}.")
+    for playback in info["playback"]:
+        print(f"An encoder hears clips at {playback['speed']:g} times their speed; short ones are filled by {playback['fill']}.")
+    for weights, licence in info["licences"].items():
+        print(f"It holds {weights}, under the licence {licence}.")
     if held_out := info["held_out"]:
         print(f"Held out: {held_out['verdict']}", *held_out["cautions"], sep="\n")
 

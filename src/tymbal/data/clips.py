@@ -5,14 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import xxhash
 
-from tymbal.audio import IMAGE_SUFFIXES, Sound
+from tymbal.audio import AUDIO_SUFFIXES, IMAGE_SUFFIXES, Sound, find_audio
 from tymbal.errors import AudioError, DataError
 from tymbal.files import digest_file
+
+Audio: TypeAlias = "str | os.PathLike[str] | Sound | Iterable[Any]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,25 @@ def as_clips(
             samples, rate = (item.samples, item.rate_hz) if isinstance(item, Sound) else (item, rate_hz)
             clips.append(Clip(_sound(name, np.asarray(samples), rate), name))
     return clips
+
+
+def clips_in(
+    audio: Audio,
+    rate_hz: int | None = None,
+    *,
+    images: bool = False,
+    channel: int | None = None,
+    expansion: float | None = None,
+) -> list[Clip]:
+    """Like `as_clips`, but for one item too, and with each folder replaced by its recordings or images."""
+    single = isinstance(audio, str | os.PathLike | Sound) or (
+        isinstance(audio, np.ndarray) and audio.ndim == 1 and audio.dtype.kind in "fiu"
+    )
+    items: list[Any] = []
+    for item in [audio] if single else audio:  # type: ignore[union-attr]
+        is_folder = isinstance(item, str | os.PathLike) and os.path.isdir(item)  # noqa: PTH112
+        items += find_audio([Path(item)], IMAGE_SUFFIXES if images else AUDIO_SUFFIXES) if is_folder else [item]
+    return as_clips(items, rate_hz, channel=channel, expansion=expansion)
 
 
 def _sound(name: str, samples: np.ndarray, rate_hz: int | None) -> Sound:

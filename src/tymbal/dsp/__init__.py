@@ -1,0 +1,16 @@
+"""Pictures of sound, as plain functions on arrays."""
+
+from tymbal.dsp.fourier import stft_magnitude
+from tymbal.dsp.grey import grey_levels
+from tymbal.dsp.scatter import Scattering, scattergram, scattergram_rows, scattering
+from tymbal.dsp.separation import hpss
+
+__all__ = [
+    "Scattering",
+    "grey_levels",
+    "hpss",
+    "scattergram",
+    "scattergram_rows",
+    "scattering",
+    "stft_magnitude",
+]

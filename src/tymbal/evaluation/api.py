@@ -13,7 +13,7 @@ from tymbal.evaluation.splits import Protocol, ProtocolName, given_test_set
 from tymbal.evaluation.testing import announce, cross_validate, score_model
 from tymbal.graph.runner import Runner
 from tymbal.model import Model, load
-from tymbal.recipes.registry import Recipe
+from tymbal.recipes.registry import Encoders, Recipe
 
 _METRICS = ("balanced_accuracy", "accuracy", "macro_f1", "auc")
 
@@ -27,6 +27,7 @@ def evaluate(
     group_by: str | None = None,
     recipe: str = "fast",
     options: Mapping[str, Any] | None = None,
+    encoders: Encoders = (),
     model: Model | str | os.PathLike[str] | None = None,
     protocol: Protocol | ProtocolName = "auto",
     test: "Data | None" = None,
@@ -40,6 +41,8 @@ def evaluate(
         As for `read_data`, whose result is accepted too.
     recipe, options
         See `list_recipes`.
+    encoders
+        Pretrained audio encoders to add: `perch2`, a file, or an `Encoder`.
     model
         A model or its file, to test as it is.
     protocol
@@ -48,11 +51,11 @@ def evaluate(
         A given test set; the recipe is trained on `data`.
     """
     if model is None:
-        chosen = Recipe(recipe, options)
+        chosen = Recipe(recipe, options, encoders)
         labelled = read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by)
         tests = None if test is None else read_data(test, group_by=group_by)
         return compare([labelled], [chosen], protocol=protocol, test=tests, seed=seed).evaluations[0]
-    if recipe != "fast" or options or test is not None or protocol not in ("auto", Protocol()):
+    if recipe != "fast" or options or encoders or test is not None or protocol not in ("auto", Protocol()):
         raise RecipeError("A saved model is tested as it is: leave out the recipe, options, protocol and test set.")
     name, model = ("the model", model) if isinstance(model, Model) else (os.fspath(model), load(model))
     labelled = read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by)

@@ -22,7 +22,7 @@ class Evaluation:
     """Scores pooled over every tested clip. All are fractions.
 
     `accuracy`, `balanced_accuracy`, `macro_f1` and `auc` are numbers. `per_class`, `confusions`, `members`,
-    `per_split`, `predictions` and `unreadable` are data frames. `to_dict` gives all but the predictions.
+    `per_split` and `predictions` are data frames. `to_dict` gives all but the predictions.
     """
 
     name: str
@@ -33,7 +33,7 @@ class Evaluation:
     tested: pd.DataFrame = field(repr=False)  # rows of `Dataset.table` with their `split`, once for each test
     probabilities: NDArray[np.float64] = field(repr=False)
     member_scores: dict[str, NDArray[Any]] = field(repr=False)
-    unreadable: pd.DataFrame = field(repr=False)
+    unreadable: dict[str, str] = field(repr=False)  # the reason for each file left out
     cautions: tuple[str, ...] = ()
 
     @cached_property
@@ -111,12 +111,12 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, fit for JSON."""
-        tables = ["per_class", "confusions", "per_split", "members", "unreadable"]
+        tables = ["per_class", "confusions", "per_split", "members"]
         return {
             **{name: None if np.isnan(value) else value for name, value in self.scores.items()},
             "intervals": self.intervals,
             "calibration_error": metrics.calibration_error(self._truth, self.probabilities),
-            **{name: getattr(self, name) for name in ["name", "data", "protocol", "grouping", "cautions"]},
+            **{name: getattr(self, name) for name in ["name", "data", "protocol", "grouping", "cautions", "unreadable"]},
             "clips": self.tested.index.nunique(),
             "groups": self.tested["unit"].nunique(),
             **{name: records(getattr(self, name)) for name in tables},

@@ -50,7 +50,7 @@ class Node(_Frozen):
         """A copy in which each input is replaced by `swap(input)`."""
 
         def swapped(value: Any) -> Any:
-            if isinstance(value, tuple):
+            if type(value) is tuple:  # a named tuple is plain data
                 return tuple(map(swapped, value))
             return swap(value) if isinstance(value, Node) else value
 

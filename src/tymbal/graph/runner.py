@@ -63,6 +63,9 @@ class Runner:
         self._libraries = ThreadpoolController()
 
     def __enter__(self) -> Self:
+        # Once glibc has freed one block this large, it reuses freed memory instead of handing it back to the
+        # system and faulting it in again for every clip.
+        np.empty(31 << 20, np.uint8)
         # Idle BLAS threads spin, which costs more than small products gain from them.
         self._limit = self._libraries.limit(limits=1, user_api="blas")
         return self

@@ -4,17 +4,15 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tymbal.graph.fitting import Training
 from tymbal.graph.node import Node
 from tymbal.learners.kernels import principal_axes
 from tymbal.learners.svm import RbfSvm
-from tymbal.learners.tuning import Pretrained, export, one_hot, tune
+from tymbal.learners.tuning import Pretrained, Tune, as_step, examples_of, one_hot
 from tymbal.learners.validated import Validated
-from tymbal.nets.runtime import as_input
 from tymbal.nets.schedule import Schedule
-from tymbal.steps.networks import Dense, Join
+from tymbal.steps.networks import Dense, Join, features_of, softmax_of
 
 Head = Literal["softmax", "svm", "both"]
 _PATCHES_PER_EPOCH = 4
@@ -85,7 +83,8 @@ class TuneWhole(_Headed):
 
     def train(self, training: Training) -> tuple[Node, Node]:
         schedule = Schedule(self.epochs, 10, "sgd", 1e-4, weight_decay=1e-4, output_boost=20)
-        return tune(self, training, self.pretrained, self.pictures, schedule)
+        network = Tune(pictures=self.pictures, pretrained=self.pretrained, schedule=schedule).train(training)
+        return features_of(network), softmax_of(network)
 
 
 class TrainSmallCnn(_Headed):
@@ -95,20 +94,15 @@ class TrainSmallCnn(_Headed):
 
     def train(self, training: Training) -> tuple[Node, Node]:
         from tymbal.nets.classifiers import SmallCnn
-        from tymbal.nets.training import Examples, train_network
+        from tymbal.nets.training import train_network
 
-        clips = training.runner.each(self.patches, training.clips)
-
-        def draw(rows: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.float32]:
-            owners = [clips[row // _PATCHES_PER_EPOCH] for row in rows]
-            return as_input(np.stack([own[rng.integers(len(own))] for own in owners]))
-
-        shape = clips[0].shape[1:]
-        network = train_network(
+        shape = training.runner.each(self.patches, training.clips[:1])[0].shape[1:]
+        trained = train_network(
             lambda: SmallCnn(shape[1], shape[2], len(training.classes)),
-            Examples(draw, one_hot(training).repeat(_PATCHES_PER_EPOCH, axis=0)),
+            examples_of(training, [self.patches] * _PATCHES_PER_EPOCH),
             Schedule(self.epochs, 32, "sgd", 1e-3, weight_decay=5e-4),
             seed=training.seed,
             checkpoint=training.checkpoint(self),
         )
-        return export(network, self.patches, shape)
+        network = as_step(trained, self.patches, shape)
+        return features_of(network), softmax_of(network)

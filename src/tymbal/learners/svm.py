@@ -91,6 +91,27 @@ class CodebooklessSvm(Validated):
         return RbfSvm(source=pairs, c=self.c, gamma=self.gamma).learn(training)
 
 
+class LinearSvm(Validated):
+    """LIBLINEAR's default one-vs-rest SVMs on unscaled features (Xie and Zhu 2023, section 2.4)."""
+
+    source: Node
+
+    def learn(self, training: Training) -> Node:
+        from sklearn.svm import LinearSVC
+
+        features = training.features(self.source)[:, 0]
+        # Rotating onto the clips' span leaves the solution as it is, and the solver fewer dimensions.
+        axes = principal_axes(features)
+        rotated = (features @ axes).astype(np.float64)
+
+        def solve(label: int) -> NDArray[Any]:
+            machine = LinearSVC(C=1, dual=False).fit(rotated, training.labels == label)
+            return np.append(axes @ machine.coef_[0], machine.intercept_)
+
+        solved = np.array(list(training.runner.map(solve, range(len(training.classes)))), np.float32)
+        return Dense(source=self.source, weights=solved[:, :-1].T.copy(), bias=solved[:, -1].copy())
+
+
 def _problems(labels: NDArray[np.intp], classes: int, pairwise: bool) -> list[_Problem]:
     if not pairwise:
         return [(np.arange(len(labels)), labels == label) for label in range(classes)]

@@ -2,27 +2,30 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tymbal.files import digest_file
-from tymbal.graph.fitting import Training
+from tymbal.graph.fitting import Fit, Learner, Training
 from tymbal.graph.node import Node
 from tymbal.nets.backbones import backbone
 from tymbal.nets.runtime import as_input
 from tymbal.nets.schedule import Schedule
 from tymbal.nets.weights import find_weights
 from tymbal.steps.networks import Network
-from tymbal.steps.sounds import Pick
 
 if TYPE_CHECKING:
     from torch import nn
 
+    from tymbal.nets.training import Examples
+
+_STANDARDISING_CLIPS = 512
+
 
 class Pretrained(NamedTuple):
-    """A backbone's weights, found and checked, with the taps to use and the layers to put on them."""
+    """A backbone's weights, with the taps to use and the layers to put on them."""
 
     net: str
     path: str
@@ -30,7 +33,8 @@ class Pretrained(NamedTuple):
     taps: tuple[str, ...]
     hidden: tuple[int, ...] = ()
     frozen: tuple[str, ...] = ()  # modules that are not trained; "" is the whole trunk
-    keep_rows: bool = False
+    keep_rows: bool = False  # average the taps over time only
+    standardise: bool = False  # give each channel the training pictures' statistics, where they are not in 0..1
 
     @classmethod
     def find(cls, net: str, taps: tuple[str, ...], place: Path | None) -> "Pretrained":
@@ -38,40 +42,81 @@ class Pretrained(NamedTuple):
         return cls(net, str(path), digest_file(path), taps)
 
 
+class Tune(Learner):
+    """A network tuned on all but the validation clips, giving its pooled taps and its softmax.
+
+    Each of `copies` is another picture of every training clip, such as one at a shifted pitch. Without
+    annealing, training stops early on the validation loss.
+    """
+
+    pictures: Node
+    copies: tuple[Node, ...] = ()
+    pretrained: Pretrained
+    schedule: Schedule
+    costly: ClassVar[bool] = True
+
+    def fit(self, training: Training) -> Fit:
+        return Fit(self.train(training.subset(~training.validation), training.subset(training.validation)))
+
+    def train(self, training: Training, validation: Training | None = None) -> Node:
+        import torch
+
+        from tymbal.nets.classifiers import CascadeClassifier
+        from tymbal.nets.training import train_network
+        from tymbal.nets.trunk import Trunk
+
+        pretrained, examples = self.pretrained, examples_of(training, (self.pictures, *self.copies))
+        some = np.arange(0, len(training.clips), 1 + len(training.clips) // _STANDARDISING_CLIPS)
+        sample = torch.from_numpy(examples.inputs(some, np.random.default_rng(0)))
+
+        def build() -> CascadeClassifier:
+            trunk = Trunk(backbone(pretrained.net), pretrained.taps, Path(pretrained.path), pretrained.frozen)
+            if pretrained.standardise:
+                trunk.standardise_like(sample)
+            return CascadeClassifier(trunk, sample[:1], pretrained.hidden, len(training.classes), pretrained.keep_rows)
+
+        stops_early = validation and validation.clips and not self.schedule.anneal
+        network = train_network(
+            build,
+            examples,
+            self.schedule,
+            seed=training.seed,
+            validation=examples_of(validation, [self.pictures]) if validation and stops_early else None,
+            checkpoint=training.checkpoint(self),
+        )
+        return as_step(network, self.pictures, sample.shape[1:])
+
+
+class ValidationScores(Learner):
+    """Marks a scorer that was not trained on the validation clips, so that they can weigh and calibrate it."""
+
+    scores: Node
+
+    def fit(self, training: Training) -> Fit:
+        return Fit(self.scores, training.validation_scores(self.scores))
+
+
 def one_hot(training: Training) -> NDArray[np.float32]:
     return np.eye(len(training.classes), dtype=np.float32)[training.labels]
 
 
-def export(network: "nn.Module", pictures: Node, shape: Sequence[int]) -> tuple[Node, Node]:
-    """The steps for a trained network's features and softmax, both from one run of its ONNX."""
+def examples_of(training: Training, sources: Sequence[Node]) -> "Examples":
+    """An example for each source and clip. Where a clip has several pictures, one is drawn each time."""
+    from tymbal.nets.training import Examples
+
+    stacks: list[NDArray[Any]] = [
+        found.reshape(-1, *found.shape[-3:]) for source in sources for found in training.runner.each(source, training.clips)
+    ]
+
+    def draw(rows: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.float32]:
+        return as_input(np.stack([stacks[row][rng.integers(len(stacks[row]))] for row in rows]))
+
+    return Examples(draw, np.tile(one_hot(training), (len(sources), 1)))
+
+
+def as_step(network: "nn.Module", pictures: Node, shape: Sequence[int]) -> Node:
+    """The step that gives a trained network's features and softmax, from one run of its ONNX."""
     from tymbal.nets.classifiers import WithSoftmax
     from tymbal.nets.export import to_onnx
 
-    step = Network(pictures=pictures, onnx=to_onnx(WithSoftmax(network), (1, *shape)))
-    return Pick(source=step, index=0), Pick(source=step, index=1)
-
-
-def tune(
-    learner: Node,
-    training: Training,
-    pretrained: Pretrained,
-    pictures: Node,
-    schedule: Schedule,
-) -> tuple[Node, Node]:
-    """Train on one picture of each clip; gives the steps for the pooled taps and for the softmax."""
-    import torch
-
-    from tymbal.nets.classifiers import CascadeClassifier
-    from tymbal.nets.training import Examples, train_network
-    from tymbal.nets.trunk import Trunk
-
-    seen = training.features(pictures)
-
-    def build() -> CascadeClassifier:
-        trunk = Trunk(backbone(pretrained.net), pretrained.taps, Path(pretrained.path), pretrained.frozen)
-        example = torch.from_numpy(as_input(seen[:1]))
-        return CascadeClassifier(trunk, example, pretrained.hidden, len(training.classes), pretrained.keep_rows)
-
-    examples = Examples(lambda rows, _: as_input(seen[rows]), one_hot(training))
-    network = train_network(build, examples, schedule, seed=training.seed, checkpoint=training.checkpoint(learner))
-    return export(network, pictures, seen.shape[1:])
+    return Network(pictures=pictures, onnx=to_onnx(WithSoftmax(network), (1, *shape)))

@@ -7,6 +7,7 @@ from tymbal.errors import RecipeError, no_such
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _CENTRED = (0.5, 0.5, 0.5), (0.5, 0.5, 0.5)
 _TORCHVISION = "https://download.pytorch.org/models/"
+_TIMM_RELEASES = "https://github.com/rwightman/pytorch-image-models/releases/download/"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,10 @@ class Backbone:
     gflops: float  # for one square picture
     normalisation: tuple[tuple[float, ...], tuple[float, ...]] = _IMAGENET
     middle: tuple[str, ...] = ()  # modules at a sixteenth of the input's size
+    cascade: tuple[str, ...] = ()  # the taps of Xie and Zhu's Table 1
+    first_block: tuple[str, ...] = ()  # what their 4 frozen layers of VGG16 amount to
+    second_block: tuple[str, ...] = ()  # and what 7 add
+    frozen: str = "0"  # their best number of frozen layers
 
 
 BACKBONES = {
@@ -38,6 +43,9 @@ BACKBONES = {
             trunk_end="global_pool",
             gflops=0.6,
             middle=("blocks.3.0", "blocks.3.3", "blocks.4.2"),
+            cascade=("blocks.5.0", "blocks.5.1", "blocks.5.2", "bn2"),
+            first_block=("conv_stem", "bn1", "blocks.0"),
+            second_block=("blocks.1",),
         ),
         Backbone(
             name="efficientnet_b0",
@@ -47,6 +55,9 @@ BACKBONES = {
             trunk_end="global_pool",
             gflops=0.8,
             middle=("blocks.3.0", "blocks.3.2", "blocks.4.2"),
+            cascade=("blocks.3.2", "blocks.4.2", "blocks.5.3", "bn2"),
+            first_block=("conv_stem", "bn1", "blocks.0"),
+            second_block=("blocks.1",),
         ),
         Backbone(
             name="alexnet",
@@ -79,6 +90,10 @@ BACKBONES = {
             features="pre_logits",
             dense=(4096, 4096),
             gflops=30.7,
+            cascade=("features.8", "features.15", "features.22", "features.29"),
+            first_block=("features.0", "features.2"),
+            second_block=("features.5", "features.7"),
+            frozen="4",
         ),
         Backbone(
             name="vgg19",
@@ -93,10 +108,13 @@ BACKBONES = {
         Backbone(
             name="resnet50",
             architecture="timm/resnet50",
-            weights="timm/resnet50.a1_in1k",
-            licence="Apache-2.0",
+            weights="timm/resnet50.tv_in1k",
+            licence="BSD-3-Clause",
             trunk_end="global_pool",
             gflops=8.2,
+            cascade=("layer1", "layer2", "layer3", "layer4"),
+            first_block=("conv1", "bn1"),
+            second_block=("layer1",),
         ),
         Backbone(
             name="inception_v3",
@@ -107,6 +125,19 @@ BACKBONES = {
             side_px=299,
             gflops=11.4,
             normalisation=_CENTRED,
+        ),
+        Backbone(
+            name="xception",
+            architecture="timm/legacy_xception",
+            weights=_TIMM_RELEASES + "v0.1-cadene/xception-43020ad28.pth",
+            licence="Apache-2.0",
+            trunk_end="global_pool",
+            side_px=299,
+            gflops=16.8,
+            normalisation=_CENTRED,
+            cascade=("block3.rep.1", "block4.rep.1", "conv3"),
+            first_block=("conv1", "bn1", "conv2", "bn2"),
+            second_block=("block1",),
         ),
     ]
 }

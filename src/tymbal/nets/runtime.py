@@ -17,9 +17,7 @@ _opening = threading.Lock()
 
 def run(onnx: bytes, pictures: NDArray[np.float32]) -> list[NDArray[np.float32]]:
     """The network's outputs for (n, channels, height, width) pictures, on the calling thread alone."""
-    with _opening:
-        session = _session(onnx)
-    return session.run(None, {"pictures": np.ascontiguousarray(pictures, np.float32)})
+    return open_session(onnx).run(None, {"pictures": np.ascontiguousarray(pictures, np.float32)})
 
 
 def as_input(pictures: NDArray[Any]) -> NDArray[np.float32]:
@@ -42,6 +40,11 @@ def cascade(onnx: bytes, picture: NDArray[np.float32], *, min_columns: int) -> N
 def _time_mean(tap: NDArray[np.float32]) -> NDArray[np.float32]:
     columns = tap.shape[-1]
     return tap.reshape(-1, columns) @ np.full(columns, 1 / columns, np.float32)
+
+
+def open_session(onnx: bytes) -> onnxruntime.InferenceSession:
+    with _opening:
+        return _session(onnx)
 
 
 @lru_cache(maxsize=16)

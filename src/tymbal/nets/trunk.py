@@ -43,6 +43,11 @@ class Trunk(nn.Module):
         for tap in taps:
             self.network.get_submodule(tap).register_forward_hook(self._collect)
 
+    def standardise_like(self, pictures: Tensor) -> None:
+        """Take pictures whose channels have the means and deviations of these, in place of 0..1."""
+        self.mean.copy_(pictures.mean((0, 2, 3))[:, None, None])
+        self.deviation.copy_(pictures.std((0, 2, 3))[:, None, None] + 1e-3)
+
     def train(self, mode: bool = True) -> Self:
         """Frozen modules keep their batch statistics too."""
         super().train(mode)

@@ -1,6 +1,7 @@
 """Finding pretrained weights, and turning them into a frozen ONNX trunk once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
@@ -69,24 +70,36 @@ def _converted(net: Backbone, taps: tuple[str, ...], path: Path, weights: str) -
     return onnx
 
 
-def _download(net: Backbone) -> Path:
+def from_hub(name: str, cure: str, *, repo_id: str, filename: str, revision: str | None = None) -> Path:
+    """A file from the Hugging Face hub. Once it is here, the network is not touched."""
     import huggingface_hub as hub
 
-    try:
-        if "://" not in net.weights:
-            kept = hub.try_to_load_from_cache(net.weights, _HUB_FILE)
-            return Path(kept if isinstance(kept, str) else hub.hf_hub_download(net.weights, _HUB_FILE))
+    kept = hub.try_to_load_from_cache(repo_id, filename, revision=revision)
+    with _downloading(name, cure):
+        return Path(kept if isinstance(kept, str) else hub.hf_hub_download(repo_id, filename, revision=revision))
+
+
+def _download(net: Backbone) -> Path:
+    if "://" not in net.weights:
+        return from_hub(net.name, _cure(net), repo_id=net.weights, filename=_HUB_FILE)
+    from huggingface_hub import cached_assets_path
+
+    path = cached_assets_path("tymbal", net.name) / net.weights.rpartition("/")[2]
+    if not path.exists():
         from torch.hub import download_url_to_file
 
-        path = hub.cached_assets_path("tymbal", net.name) / net.weights.rpartition("/")[2]
-        if not path.exists():
+        with _downloading(net.name, _cure(net)):
             download_url_to_file(net.weights, str(path), hash_prefix=path.stem.rpartition("-")[2])
-        return path
-    except ImportError:
-        raise
+    return path
+
+
+@contextmanager
+def _downloading(name: str, cure: str) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # each HTTP client has its own family of errors
         cause = str(error).strip().partition("\n")[0]
-        raise WeightsError(f"The weights of {net.name} did not download ({cause}). {_cure(net)}") from error
+        raise WeightsError(f"The weights of {name} did not download ({cause}). {cure}") from error
 
 
 def _cure(net: Backbone) -> str:

@@ -10,7 +10,9 @@ from tymbal.graph.node import Node
 from tymbal.learners.calibration import Calibrate
 from tymbal.learners.ridge import KernelRidge
 from tymbal.nets.backbones import backbone
+from tymbal.nets.encoders import Encoder
 from tymbal.nets.weights import frozen_trunk
+from tymbal.recipes.encoding import encoded
 from tymbal.recipes.front_end import choose_front_end
 from tymbal.recipes.plan import Plan
 from tymbal.steps import views
@@ -18,7 +20,7 @@ from tymbal.steps import views
 
 def fast(
     clips: pd.DataFrame,
-    *,
+    *encoders: Encoder,
     rate_hz: int | None = None,
     fmin_hz: float | None = None,
     fmax_hz: float | None = None,
@@ -75,10 +77,11 @@ def fast(
     }
     if loudness:
         handcrafted["loudness"] = views.BandStatistics(levels=levels, relative=False)
-    families = deep | handcrafted
+    heard = {Path(encoder.file).name: encoded(encoder, clips) for encoder in encoders}
+    families = deep | handcrafted | heard
     scores = KernelRidge(
         families=tuple(families.values()),
         names=tuple(families),
-        prior=tuple(2 if name in deep else 1 for name in families),
+        prior=tuple(4 if name in heard else 2 if name in deep else 1 for name in families),
     )
-    return Plan(output=Calibrate(scores=scores), choices=asdict(front_end), networks=(network,))
+    return Plan(output=Calibrate(scores=scores), choices=asdict(front_end), licences={network.weights: network.licence} | {Path(each.file).name: each.licence for each in encoders})

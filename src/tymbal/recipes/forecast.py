@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from tymbal.graph.node import Node, upstream
 from tymbal.learners.heads import RetrainDense, TrainSmallCnn, TuneWhole
 from tymbal.learners.svm import CodebooklessSvm, RbfSvm
+from tymbal.learners.tuning import Tune
 from tymbal.nets.backbones import Backbone, backbone
 from tymbal.recipes.plan import Cost
 from tymbal.steps.described import VISUAL, Describe
@@ -12,11 +13,12 @@ from tymbal.steps.networks import Network
 
 _GFLOPS = 100  # of one core, running a network
 _TRAINING_GFLOPS = 30  # counted on the forward pass alone
+_TRAINING_S_PER_PIXEL = 3e-7  # moving activations about, which is most of a light network's cost
 _FITS = 1.8  # once without the validation clips, once with them
 
 
 def forecast(output: Node, clips: int, pixels: float, networks: Sequence[Backbone]) -> Cost:
-    """The cost of a graph of the first paper's parts, for this many clips with images of this many pixels."""
+    """The cost of fitting a graph, for this many clips with images of this many pixels."""
     nodes = upstream([output])
     trunks = sum(map(len, {node.onnx for node in nodes if isinstance(node, Network)}))
     return sum((cost for node in nodes for cost in _costs(node, clips, pixels, networks)), Cost(model_bytes=trunks))
@@ -26,9 +28,10 @@ def _costs(node: Node, clips: int, pixels: float, networks: Sequence[Backbone]) 
     match node:
         case Describe(name=name):
             row = VISUAL[name]
-            yield Cost(once_s=clips * pixels / 3 * row.ns_per_pixel * 1e-9, cache_bytes=clips * row.settings * row.values * 4)
+            yield Cost(once_s=clips * pixels / 3 * row.ns_per_pixel * 1e-9, cache_bytes=clips * sum(row.widths) * 4)
         case RbfSvm(source=source) | CodebooklessSvm(source=source):
-            settings, values = (VISUAL[source.name][2:4]) if isinstance(source, Describe) else (1, 500)
+            widths = VISUAL[source.name].widths if isinstance(source, Describe) else (500,)
+            settings, values = len(widths), max(widths)
             yield Cost(
                 fit_s=_FITS * settings * (0.01 + 1.5e-7 * clips**2), model_bytes=clips * settings * min(values, 512) * 2
             )
@@ -46,5 +49,15 @@ def _costs(node: Node, clips: int, pixels: float, networks: Sequence[Backbone]) 
             net = backbone(pretrained.net)
             size = 5e8 if net.dense else 1e8
             yield Cost(fit_s=_FITS * epochs * clips * net.gflops / _TRAINING_GFLOPS, cache_bytes=5 * size, model_bytes=size)
+        case Tune(pretrained=pretrained, schedule=schedule, copies=copies):
+            net, examples = backbone(pretrained.net), clips * (1 + len(copies))
+            gflops = net.gflops * pixels / net.side_px**2
+            epochs = schedule.epochs if schedule.anneal else min(schedule.epochs, 3 * schedule.patience)
+            size = 6e6 * net.gflops**0.7
+            yield Cost(
+                fit_s=0.8 * epochs * examples * (gflops / _TRAINING_GFLOPS + _TRAINING_S_PER_PIXEL * pixels),
+                cache_bytes=2 * examples * pixels + 5 * size,
+                model_bytes=size,
+            )
         case TrainSmallCnn(epochs=epochs):
             yield Cost(fit_s=_FITS * epochs * clips * 4e-3, cache_bytes=clips * pixels / 4 + 4e7, model_bytes=8e6)

@@ -69,11 +69,9 @@ def choose_front_end(
     bands: int = 128,
 ) -> FrontEnd:
     """A front end that holds every class's calls, with whatever is given kept as it is."""
-    if clips["rate_hz"].isna().any():
-        raise RecipeError("This recipe needs recordings. For ready-made images, use the recipe nanni2020.")
-    by_class = clips.groupby("label")
+    own, by_class = own_rate_hz(clips), clips.groupby("label")
     if rate_hz is None:
-        rate_hz = _rate_holding(fmax_hz or max(1.5 * by_class["high_hz"].quantile(0.75).max(), 2 * (fmin_hz or 0)), clips)
+        rate_hz = _rate_holding(fmax_hz or max(1.5 * by_class["high_hz"].quantile(0.75).max(), 2 * (fmin_hz or 0)), own)
     if fmax_hz is None:
         fmax_hz = rate_hz / 2
     if fmin_hz is None:
@@ -100,6 +98,8 @@ def choose_front_end(
 
 def own_rate_hz(clips: pd.DataFrame) -> int:
     """The rate that nearly all the clips have or, if rates are mixed, a standard one near the highest class's."""
+    if clips["rate_hz"].isna().any():
+        raise RecipeError("This recipe needs recordings. For ready-made images, use the recipe nanni2020.")
     shares = clips["rate_hz"].value_counts(normalize=True)
     highest = clips.groupby("label")["rate_hz"].median().max()
     if shares.iloc[0] >= 0.8 and shares.index[0] >= highest:
@@ -107,9 +107,8 @@ def own_rate_hz(clips: pd.DataFrame) -> int:
     return round(_LADDER_HZ * 2.0 ** np.ceil(np.log2(highest / _LADDER_HZ)))
 
 
-def _rate_holding(top_hz: float, clips: pd.DataFrame) -> int:
-    """The clips' own rate, halved for as long as it holds `top_hz`."""
-    rate_hz = own_rate_hz(clips)
+def _rate_holding(top_hz: float, rate_hz: int) -> int:
+    """The rate, halved for as long as it holds `top_hz`."""
     while rate_hz / 4 >= max(top_hz, 50):
         rate_hz = -(-rate_hz // 2)
     return rate_hz

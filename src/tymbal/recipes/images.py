@@ -1,12 +1,13 @@
 """The audio images of Nanni et al. (section 3.2), at settings that suit the clips."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import pandas as pd
 
 from tymbal.dsp.survey import nearest_power_of_two
-from tymbal.errors import RecipeError
+from tymbal.errors import RecipeError, no_such
 from tymbal.graph.node import Node
 from tymbal.graph.runner import Decode
 from tymbal.recipes.front_end import own_rate_hz
@@ -15,6 +16,8 @@ from tymbal.steps.pictures import Scattergram, Spectrogram
 from tymbal.steps.sounds import Pick, Repeat, Replay, Resample, Separate, Stft
 
 ImageKind = Literal["spectrogram", "harmonic", "percussive", "scattergram"]
+FLOORS_DB = (-70, -90, -120)
+IMAGE_NAMES = (*(f"spectrogram{floor}" for floor in FLOORS_DB), *get_args(ImageKind)[1:])
 PAPER_RATE_HZ = 22_050
 PAPER_WINDOW = 1024
 _LOW_RATE_HZ = 16_000
@@ -52,13 +55,20 @@ class Imaging:
         return self.window // 4
 
     @property
-    def note(self) -> str | None:
-        if self == Imaging():
-            return None
-        return (
-            f"These images use {self.rate_hz:,} Hz and a window of {self.window} samples, not the paper's "
+    def notes(self) -> tuple[str, ...]:
+        note = (
+            f"The images use {self.rate_hz:,} Hz and a window of {self.window} samples, not the paper's "
             f"{PAPER_RATE_HZ:,} Hz and {PAPER_WINDOW}, which suit ordinary audio."
         )
+        return () if self == Imaging() else (note,)
+
+    def named(self, names: Sequence[str]) -> dict[str, Node]:
+        """The images with these of the `IMAGE_NAMES`."""
+        every = [image for kind in get_args(ImageKind) for image in self.images(kind, FLOORS_DB)]
+        for name in names:
+            if name not in IMAGE_NAMES:
+                raise RecipeError(no_such("image", name, IMAGE_NAMES))
+        return {name: every[IMAGE_NAMES.index(name)] for name in names}
 
     def images(self, kind: ImageKind, floors: tuple[int, ...]) -> list[Node]:
         """The images of one kind: a spectrogram for each floor, or the one image of another kind."""

@@ -18,10 +18,10 @@ from tymbal.learners.tuning import Pretrained
 from tymbal.nets.backbones import Backbone, backbone
 from tymbal.nets.weights import find_all, frozen_trunk
 from tymbal.recipes.forecast import forecast
-from tymbal.recipes.images import ImageKind, Imaging
+from tymbal.recipes.images import FLOORS_DB, ImageKind, Imaging
 from tymbal.recipes.plan import Plan
 from tymbal.steps.described import ACOUSTIC, VISUAL, Describe, SamplePatches
-from tymbal.steps.networks import Network
+from tymbal.steps.networks import Network, features_of
 from tymbal.steps.pictures import Patches, ReadImage, Square, Zone
 from tymbal.steps.sounds import Pick
 
@@ -50,7 +50,7 @@ def nanni2020(
     nets: tuple[Net, ...] = get_args(Net)[:6],
     descriptors: tuple[DescriptorName, ...] = get_args(DescriptorName),
     images: tuple[ImageKind, ...] = get_args(ImageKind),
-    floors: tuple[int, ...] = (-70, -90, -120),
+    floors: tuple[int, ...] = FLOORS_DB,
     head: Head = "softmax",
     tuning: Literal["dense", "whole"] = "dense",
     epochs: int | None = None,
@@ -115,7 +115,7 @@ def nanni2020(
 
     def visual(name: str, image: Node) -> Node:
         machine = CodebooklessSvm if name == "clm" else RbfSvm
-        zones = [describe(name, Zone(image=image, index=index), image, len(clips)) for index in range(3)]
+        zones = [describe(name, Zone(image=image, index=index), len(clips)) for index in range(3)]
         return total(total([machine(source=zone, **svm)]) for zone in zones)
 
     def network(net: Backbone, image: Node) -> Node:
@@ -123,7 +123,7 @@ def nanni2020(
         if tuning == "whole":
             pretrained = Pretrained.find(net.name, (net.features,), weights)
             return total([TuneWhole(pictures=square, pretrained=pretrained, head=head, epochs=epochs or 40, **svm)])
-        trunk = Pick(source=Network(pictures=square, onnx=frozen_trunk(net, (net.trunk_end,), weights)), index=0)
+        trunk = features_of(Network(pictures=square, onnx=frozen_trunk(net, (net.trunk_end,), weights)))
         return total([RetrainDense(trunk=trunk, hidden=net.dense, head=head, epochs=epochs or 40, **svm)])
 
     if "fus_hand" in ensemble:
@@ -132,11 +132,9 @@ def nanni2020(
         for name in filter(descriptors.__contains__, VISUAL):
             members[VISUAL[name].title] = over_images(pictures, lambda image, name=name: visual(name, image))
         fused["fus_hand"] = total(members.values())
-    if "cnn" in ensemble:
-        # The middle floor alone: the paper trains this network on one image.
-        for image in (own[len(own) // 2] for own in [pictures.get("spectrogram")] if own):
-            patches = Patches(image=image, rows=imaging.window // 4 if imaging else 64)
-            fused["cnn"] = total([TrainSmallCnn(patches=patches, head=head, epochs=epochs or 50, **svm)])
+    if "cnn" in ensemble and (spectrograms := pictures.get("spectrogram")):
+        patches = Patches(image=spectrograms[len(spectrograms) // 2], rows=imaging.window // 4 if imaging else 64)
+        fused["cnn"] = total([TrainSmallCnn(patches=patches, head=head, epochs=epochs or 50, **svm)])
     tuned = {name: kinds for name, kinds in _IMAGES_OF.items() if name in ensemble and set(kinds) & set(pictures)}
     networks = tuple(map(backbone, nets)) if tuned else ()
     find_all(networks, weights)
@@ -149,23 +147,23 @@ def nanni2020(
     members |= {"+".join(row): total(fused[name] for name in row) for row in _TABLE_3 if set(row) <= set(fused)}
     output = Calibrate(scores=total(fused[name] for name in get_args(Ensemble) if name in fused))
     absent = [name for name in ensemble if name not in fused]
-    notes = [imaging and imaging.note, absent and f"Left out {', '.join(absent)}, for want of its images."]
+    notes = [f"Left out {', '.join(absent)}, for want of its images."] if absent else []
     pixels = imaging.frames(clips) * imaging.window / 2 if imaging else clips["length"].mean()
     return Plan(
         output=output,
         members=members,
         choices={"ensemble": tuple(fused)} | (asdict(imaging) if imaging else {}),
-        notes=tuple(note for note in notes if note),
-        networks=networks,
+        notes=(*(imaging.notes if imaging else ()), *notes),
+        licences={net.weights: net.licence for net in networks},
         cost=forecast(output, len(clips), pixels, networks),
     )
 
 
-def describe(name: str, zone: Node, image: Node, clips: int) -> Node:
+def describe(name: str, zone: Zone, clips: int) -> Node:
     """A visual descriptor of a zone of an image. BSIF's filters are learned from the whole images."""
     if after := VISUAL[name].after:
-        return Describe(source=(describe(after, zone, image, clips),), name=name)
+        return Describe(source=(describe(after, zone, clips),), name=name)
     if name == "bsif":
-        patches = SamplePatches(image=Zone(image=image, index=0, zones=1), count=256 if clips < 5000 else 16)
+        patches = SamplePatches(image=Zone(image=zone.image, index=0, zones=1), count=256 if clips < 5000 else 16)
         return Describe(source=(zone, BsifFilters(patches=patches)), name=name)
     return Describe(source=(zone,), name=name)

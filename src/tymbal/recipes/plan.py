@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tymbal.graph.node import Node
-from tymbal.nets.backbones import Backbone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,5 +27,5 @@ class Plan:
     choices: dict[str, Any]  # what was worked out from the clips, under the names of the options
     members: dict[str, Node] = field(default_factory=dict)  # further scorers for `evaluate` to report
     notes: tuple[str, ...] = ()  # what the user should be told
-    networks: tuple[Backbone, ...] = ()
+    licences: dict[str, str] = field(default_factory=dict)  # of the pretrained weights in it
     cost: Cost = field(default_factory=Cost)

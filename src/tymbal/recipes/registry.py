@@ -1,24 +1,29 @@
 """The recipes by name."""
 
 import inspect
+import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from tymbal.errors import RecipeError, no_such
+from tymbal.nets.encoders import Encoder, find_encoder
 from tymbal.recipes.fast import fast
 from tymbal.recipes.nanni2020 import nanni2020
 from tymbal.recipes.options import as_text, options_of
 from tymbal.recipes.plan import Plan
+from tymbal.recipes.xie2023 import xie2023
 
-RECIPES: dict[str, Callable[..., Plan]] = {"fast": fast, "nanni2020": nanni2020}
+Encoders: TypeAlias = "Encoder | str | os.PathLike[str] | Sequence[Encoder | str | os.PathLike[str]]"
+RECIPES: dict[str, Callable[..., Plan]] = {"fast": fast, "nanni2020": nanni2020, "xie2023": xie2023}
 
 
 class Recipe:
-    """A recipe with its options checked."""
+    """A recipe with its options checked and its audio encoders found."""
 
-    def __init__(self, name: str = "fast", options: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, name: str = "fast", options: Mapping[str, Any] | None = None, encoders: Encoders = ()) -> None:
         if name not in RECIPES:
             raise RecipeError(no_such("recipe", name, RECIPES))
         known = options_of(RECIPES[name])
@@ -28,21 +33,30 @@ class Recipe:
             if key not in known:
                 raise RecipeError(f"Recipe {name}: {no_such('option', key, known)}")
             self.options[key] = known[key].parse(value)
+        if encoders and not _takes_encoders(name):
+            raise RecipeError(f"The recipe {name} takes no encoder. Use {' or '.join(filter(_takes_encoders, RECIPES))}.")
+        listed = [encoders] if isinstance(encoders, Encoder | str | os.PathLike) else encoders
+        self.encoders = [find_encoder(encoder) for encoder in listed]
 
     def plan(self, clips: pd.DataFrame) -> Plan:
         """The graph for these training clips, which are rows of `Dataset.table`."""
-        return RECIPES[self.name](clips, **self.options)
+        return RECIPES[self.name](clips, *self.encoders, **self.options)
 
     def __str__(self) -> str:
-        return " ".join([self.name, *(f"{key}={as_text(value)}" for key, value in self.options.items())])
+        options = [f"{key}={as_text(value.name if isinstance(value, Path) else value)}" for key, value in self.options.items()]
+        return " ".join([self.name, *options, *(f"with {Path(encoder.file).name}" for encoder in self.encoders)])
 
 
-def recipes_sharing(names: Sequence[str], options: Mapping[str, Any]) -> list[Recipe]:
-    """The named recipes, each with those of the options that it has. An option that none has is an error."""
+def recipes_sharing(names: Sequence[str], options: Mapping[str, Any], encoders: Encoders) -> list[Recipe]:
+    """The named recipes, each with the options and encoders that it takes. One that none takes is an error."""
     known = [options_of(RECIPES[Recipe(name).name]) for name in names]
     strays = {key for key in options if not any(key in own for own in known)}
     return [
-        Recipe(name, {key: value for key, value in options.items() if key in own or key in strays})
+        Recipe(
+            name,
+            {key: value for key, value in options.items() if key in own or key in strays},
+            encoders if _takes_encoders(name) or not any(map(_takes_encoders, names)) else (),
+        )
         for name, own in zip(names, known, strict=True)
     ]
 
@@ -55,3 +69,7 @@ def list_recipes() -> pd.DataFrame:
         for option in options_of(function).values()
     ]
     return pd.DataFrame(rows, columns=["recipe", "about", "option", "default", "meaning"])
+
+
+def _takes_encoders(name: str) -> bool:
+    return "encoders" in inspect.signature(RECIPES[name]).parameters

@@ -17,25 +17,24 @@ class Visual(NamedTuple):
 
     title: str
     compute: Callable[..., Any]
-    settings: int
-    values: int
+    widths: tuple[int, ...]  # values for each setting
     ns_per_pixel: float
     after: str | None = None  # the descriptor whose result it starts from, in place of the image
 
 
 VISUAL = {
-    "lbp": Visual("LBP", lambda zone: descriptors.lbp(zone), 1, 302, 6),
-    "lbp_hf": Visual("LBP-HF", lambda lbp: descriptors.lbp_hf_from(lbp[0]), 1, 176, 1, after="lbp"),
-    "ric_lbp": Visual("LBP-RI", lambda zone: descriptors.ric_lbp(zone), 1, 408, 7),
-    "mlpq": Visual("MLPQ", lambda zone: descriptors.mlpq(zone), 1, 512, 17),
-    "lpq_ensemble": Visual("LPQ ensemble", lambda zone: descriptors.lpq_ensemble(zone), 105, 512, 330),
-    "hasc": Visual("HASC", lambda zone: descriptors.hasc(zone), 1, 42, 18),
-    "elhf": Visual("ELHF", lambda lbp: descriptors.elhf_from(lbp[0]), 6, 220, 3, after="lbp"),
-    "gabor": Visual("Gabor", lambda zone: descriptors.gabor(zone, coarse=True), 1, 140, 170),
-    "bsif": Visual("BSIF", lambda zone, filters: descriptors.bsif(zone, filters), 1, 256, 20),
-    "ahp": Visual("AHP", lambda zone: descriptors.ahp(zone), 1, 336, 29),
-    "letrist": Visual("LETRIST", lambda zone: descriptors.letrist(zone), 1, 413, 28),
-    "clm": Visual("CLM", lambda zone: descriptors.clm(zone), 1, 10440, 100),
+    "lbp": Visual("LBP", lambda zone: descriptors.lbp(zone), (302,), 6),
+    "lbp_hf": Visual("LBP-HF", lambda lbp: descriptors.lbp_hf_from(lbp[0]), (176,), 1, after="lbp"),
+    "ric_lbp": Visual("LBP-RI", lambda zone: descriptors.ric_lbp(zone), (408,), 7),
+    "mlpq": Visual("MLPQ", lambda zone: descriptors.mlpq(zone), (512,), 17),
+    "lpq_ensemble": Visual("LPQ ensemble", lambda zone: descriptors.lpq_ensemble(zone), (512,) * 105, 330),
+    "hasc": Visual("HASC", lambda zone: descriptors.hasc(zone), (42,), 18),
+    "elhf": Visual("ELHF", lambda lbp: descriptors.elhf_from(lbp[0]), (176, 176, 124, 124, 220, 220), 3, after="lbp"),
+    "gabor": Visual("Gabor", lambda zone: descriptors.gabor(zone, coarse=True), (140,), 170),
+    "bsif": Visual("BSIF", lambda zone, filters: descriptors.bsif(zone, filters), (256,), 20),
+    "ahp": Visual("AHP", lambda zone: descriptors.ahp(zone), (336,), 29),
+    "letrist": Visual("LETRIST", lambda zone: descriptors.letrist(zone), (413,), 28),
+    "clm": Visual("CLM", lambda zone: descriptors.clm(zone), (10440,), 100),
 }
 ACOUSTIC = ("ssd", "rh", "mvd", "tssd", "trh")
 

@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from tymbal.graph.node import BatchStep, Node, Step
 from tymbal.nets import runtime
+from tymbal.steps.sounds import Pick
 
 _Array = NDArray[np.float32]
 _BATCH = 16
@@ -27,6 +28,14 @@ class Network(Step):
         batches = np.split(pictures, range(_BATCH, len(pictures), _BATCH))
         outputs = [runtime.run(self.onnx, runtime.as_input(batch)) for batch in batches]
         return [np.concatenate(parts).mean(axis=0).reshape(1, -1) for parts in zip(*outputs, strict=True)]
+
+
+def features_of(network: Node) -> Node:
+    return Pick(source=network, index=0)
+
+
+def softmax_of(network: Node) -> Node:
+    return Pick(source=network, index=1)
 
 
 class Dense(BatchStep):

@@ -1,0 +1,212 @@
+"""The one route from a file to mono samples at their true rate."""
+
+import math
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from tymbal.audio.channels import CELL_FRAMES, mix
+from tymbal.audio.files import CONVERT_WITH
+from tymbal.audio.riff import Riff, read_riff
+from tymbal.audio.sndfile import open_sndfile
+from tymbal.audio.sound import Sound
+from tymbal.audio.source import Block, Report, Source
+from tymbal.audio.wav import open_wav
+from tymbal.errors import AudioError
+
+MIN_RATE_HZ, MAX_RATE_HZ = 50, 3_000_000
+MAX_CHANNELS = 256
+MAX_READ_SAMPLES = 2**28
+
+# Float files scaled like 32-bit integers stay below this; the power of much more would overflow.
+_MAX_AMPLITUDE = 2.0**32
+_END = 2**62
+_ROUNDING_S = 0.01
+
+
+def read(
+    path: str | Path,
+    *,
+    start_s: float = 0.0,
+    end_s: float | None = None,
+    channel: int | None = None,
+    expansion: float | None = None,
+    report: Report | None = None,
+) -> Sound:
+    """Read a recording, or a span of it, of up to `MAX_READ_SAMPLES` samples.
+
+    Parameters
+    ----------
+    start_s, end_s
+        True seconds from the start of the recording. A span that runs past the end is cut there.
+    channel
+        Counted from 1. By default the channels are averaged, with opposed ones turned over.
+    expansion
+        The factor by which the recording was slowed. It replaces any that the file states.
+    report
+        Told once of each repair, in a sentence that names the file.
+
+    Raises
+    ------
+    AudioError
+        If there is nothing to read; the result is never empty.
+    """
+    held, rate_hz = bytearray(), 0
+    for block in stream(
+        path,
+        start_s=start_s,
+        end_s=end_s,
+        channel=channel,
+        expansion=expansion,
+        report=report,
+        max_samples=MAX_READ_SAMPLES,
+    ):
+        held += block.samples.data
+        rate_hz = block.rate_hz
+    return Sound(np.frombuffer(held, np.float32), rate_hz)
+
+
+def stream(
+    path: str | Path,
+    *,
+    start_s: float = 0.0,
+    end_s: float | None = None,
+    channel: int | None = None,
+    expansion: float | None = None,
+    report: Report | None = None,
+    max_samples: int = _END,
+) -> Iterator[Sound]:
+    """Yield the samples that `read` returns as consecutive blocks of any size, in bounded memory."""
+    told: set[str] = set()
+
+    def tell(repair: str) -> None:
+        if report and repair not in told:
+            told.add(repair)
+            report(f"{path}: {repair}")
+
+    try:
+        with ExitStack() as stack:
+            source, riff = _open(Path(path), stack, tell)
+            rate_hz = _true_rate(source, riff, expansion, tell)
+            first, stop = _span(start_s, end_s, rate_hz)
+            _check_length(min(stop, source.frames or 0) - first, max_samples, rate_hz)
+            at = first
+            for samples in _mono(source, first, stop, channel, tell):
+                at += len(samples)
+                _check_length(at - first, max_samples, rate_hz)
+                yield Sound(samples, rate_hz)
+        if at == first == 0:
+            raise AudioError("it holds no sound, only a header. Leave it out or restore it from a copy.")
+        if at == first:
+            length = "" if source.frames is None else f" ({source.frames / rate_hz:g} s)"
+            raise AudioError(f"the span starts at {start_s:g} s, past its end{length}. Check the times.")
+        if stop < _END and stop - at > _ROUNDING_S * rate_hz:
+            tell(f"it ends at {at / rate_hz:g} s, before the span does ({end_s:g} s). Read up to there.")
+    except FileNotFoundError:
+        raise AudioError(f"{path}: no such file. Check the path, and that its drive is connected.") from None
+    except OSError as error:
+        cause = error.strerror or error
+        raise AudioError(f"{path}: cannot be read ({cause}). Check its permissions and its drive.") from None
+    except AudioError as error:
+        raise AudioError(f"{path}: {error}") from None
+
+
+def _open(path: Path, stack: ExitStack, report: Report) -> tuple[Source, Riff | None]:
+    """Choose the decoder by the file's content."""
+    if "\0" in str(path):
+        raise FileNotFoundError
+    mode = path.stat().st_mode
+    if stat.S_ISDIR(mode):
+        next(path.iterdir(), None)  # raises for a folder that cannot be listed, which says more
+        raise AudioError("this is a folder. Name a recording inside it.")
+    if not stat.S_ISREG(mode):
+        raise AudioError("this is a pipe or a device. Save the sound to a file first.")
+    file = stack.enter_context(path.open("rb"))
+    head = file.read(64)
+    if not head:
+        raise AudioError("it is empty (0 bytes), as a flat battery can leave a file. Leave it out.")
+    is_wav = head[:4] in (b"RIFF", b"RF64", b"BW64") and head[8:12] == b"WAVE"
+    suffix = ".wac" if head.startswith(b"WAac") else path.suffix.lower()
+    riff = read_riff(file) if is_wav else None
+    source = open_wav(path, file, riff, report) if riff else None
+    if source is None and suffix in CONVERT_WITH:
+        raise AudioError(f"{suffix} is a maker's own format. Convert it to WAV with {CONVERT_WITH[suffix]}.")
+    source = source or open_sndfile(path, head, stack, report)
+    if source is None:
+        from tymbal.audio.ffmpeg import open_ffmpeg
+
+        source = open_ffmpeg(file, stack, report)
+    if source is None:
+        raise AudioError("it is damaged or is not audio. If it plays elsewhere, convert it to WAV or FLAC.")
+    if source.channels > MAX_CHANNELS:
+        raise AudioError(f"it has {source.channels} channels; the limit is {MAX_CHANNELS}. Split them first.")
+    return source, riff
+
+
+def _true_rate(source: Source, riff: Riff | None, expansion: float | None, report: Report) -> int:
+    if expansion is None:
+        expansion = riff.expansion() if riff else 1
+        if expansion != 1:
+            report(f"its metadata says it is slowed {expansion:g} times. Read it at its true rate.")
+    elif not 0 < expansion < math.inf:
+        raise AudioError(f"a time expansion of {expansion} is impossible. Give a factor such as 10.")
+    rate_hz = source.rate_hz * expansion
+    if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+        raise AudioError(
+            f"its sample rate comes to {rate_hz:,.0f} Hz; the limits are {MIN_RATE_HZ} and "
+            f"{MAX_RATE_HZ:,} Hz. Check its header and any time expansion."
+        )
+    return round(rate_hz)
+
+
+def _span(start_s: float, end_s: float | None, rate_hz: int) -> tuple[int, int]:
+    """The nearest frames to two times, at least one frame apart."""
+    end_s = math.inf if end_s is None else end_s
+    if not 0 <= start_s < end_s:
+        raise AudioError(f"{start_s:g} to {end_s:g} s is no span. It must start at 0 or later and end after.")
+    first = round(min(start_s * rate_hz, _END))
+    return first, max(round(min(end_s * rate_hz, _END)), first + 1)
+
+
+def _check_length(samples: int, limit: int, rate_hz: int) -> None:
+    if samples > limit:
+        raise AudioError(
+            f"too long to hold in memory; the limit is {limit:,} samples ({limit / rate_hz:,.0f} s at "
+            "this rate). Give start and end times, or cut it into shorter files."
+        )
+
+
+def _mono(source: Source, first: int, stop: int, channel: int | None, report: Report) -> Iterator[Block]:
+    if channel is not None and not 1 <= channel <= source.channels:
+        raise AudioError(f"it has no channel {channel}. Choose from 1 to {source.channels}.")
+    if channel or source.channels == 1:
+        column = (channel or 1) - 1
+        picked = (np.ascontiguousarray(block[:, column]) for block in source.blocks(first, stop))
+        yield from _finite(picked, report)
+        return
+    # Whole cells, counted from the start of the file, make a span's mix equal to the whole file's.
+    at = max(first // CELL_FRAMES - 1, 0) * CELL_FRAMES
+    for samples in mix(_finite(source.blocks(at, -(-stop // CELL_FRAMES) * CELL_FRAMES), report)):
+        if at + len(samples) > first:
+            yield samples[max(first - at, 0) : stop - at]
+        at += len(samples)
+
+
+def _finite(blocks: Iterable[Block], report: Report) -> Iterator[Block]:
+    """Silence samples that are NaN, infinite or absurdly large, unless there are no others."""
+    any_good = any_bad = False
+    for block in blocks:
+        if block.min() >= -_MAX_AMPLITUDE and block.max() <= _MAX_AMPLITUDE:
+            any_good = True
+            yield block
+        else:
+            good = np.abs(block) <= _MAX_AMPLITUDE
+            any_good, any_bad = any_good or bool(good.any()), True
+            yield np.where(good, block, np.float32(0))
+    if any_bad and not any_good:
+        raise AudioError("all its samples are NaN or infinite. Export it again from the original.")
+    if any_bad:
+        report("some samples are NaN or infinite. Read them as silence.")

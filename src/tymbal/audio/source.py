@@ -1,0 +1,33 @@
+"""What every decoder hands to the reader."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Block = NDArray[np.float32]
+Report = Callable[[str], None]
+
+BLOCK_SAMPLES = 2**18
+
+
+@dataclass(frozen=True)
+class Source:
+    """An open recording.
+
+    Attributes
+    ----------
+    rate_hz, channels
+        As the file states them.
+    blocks
+        Called once, with the first frame wanted and the frame to stop before. Yields consecutive
+        non-empty (frames, channels) blocks, and ends early if the recording does.
+    frames
+        The length, where it is certain without decoding.
+    """
+
+    rate_hz: int
+    channels: int
+    blocks: Callable[[int, int], Iterator[Block]]
+    frames: int | None = None

@@ -1,0 +1,241 @@
+"""Tables as people save them, read as text cells, and CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import itertools
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import charset_normalizer
+import pandas as pd
+
+from tymbal.errors import DataError
+
+MAX_TABLE_BYTES = 2**28
+MAX_ROWS = 2_000_000
+MAX_COLUMNS = 20_000
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN_ROWS = 50
+_LAST_LINE = "\x1e"
+_FORMULA = re.compile(r"['\s]*[=+\-@]")
+
+IsHeader = Callable[[list[str]], bool]
+
+
+@dataclass(frozen=True)
+class Table:
+    """The cells under a header, as trimmed text, without the empty rows.
+
+    `numbers` are the rows' numbers as a spreadsheet shows them, and `folder` is what paths are
+    relative to.
+    """
+
+    name: str
+    folder: Path
+    header: list[str]
+    rows: list[list[str]]
+    numbers: list[object]
+    delimiter: str = ""
+
+    def column(self, index: int) -> list[str]:
+        """One column's cells, with the apostrophe that guards a formula removed."""
+        cells = (row[index].strip() if index < len(row) else "" for row in self.rows)
+        return [cell[1:].strip() if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+
+    def error(self, index: int, problem: str) -> DataError:
+        return DataError(f"{self.name}, row {self.numbers[index]}: {problem}")
+
+
+def read_table(path: Path, is_header: IsHeader, *, encoding: str | None = None) -> Table:
+    """Read delimited text or an xlsx workbook, whatever its suffix, from the row that `is_header` accepts.
+
+    If it accepts none, the widest of the first rows stands as the header, for the caller to complain of.
+    """
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_TABLE_BYTES + 1) if path.stat().st_size <= MAX_TABLE_BYTES else None
+    except FileNotFoundError:
+        raise DataError(f"{path}: no such file or folder. Check the path.") from None
+    except OSError as error:
+        raise DataError(f"{path}: cannot be read ({error.strerror}). Check its permissions.") from None
+    if data is None or len(data) > MAX_TABLE_BYTES:
+        raise _too_large(path)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise DataError(f"{path}: this is an old or locked Excel workbook. Save it as xlsx or CSV.")
+    if data.startswith(b"PK\3\4"):
+        return _read_workbook(path, data, is_header)
+    return _read_text(path, _decode(path, data, encoding), is_header)
+
+
+def table_from_frame(frame: pd.DataFrame) -> Table:
+    """View a data frame as a table whose paths are relative to the working directory."""
+    cells = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
+    rows = [[_text(cell) for cell in row] for row in cells]
+    filled = [any(row) for row in rows]
+    return Table(
+        "The data frame",
+        Path.cwd(),
+        [str(name).strip() for name in frame.columns],
+        list(itertools.compress(rows, filled)),
+        list(itertools.compress(frame.index, filled)),
+    )
+
+
+def write_csv(frame: pd.DataFrame, target: str | Path | TextIO) -> None:
+    """Write UTF-8 CSV without the index. Text that a spreadsheet would run gets an apostrophe before it.
+
+    >>> import sys
+    >>> write_csv(pd.DataFrame({"label": ["=1+1", "wren"], "score": [-0.5, 1.0]}), sys.stdout)
+    label,score
+    '=1+1,-0.5
+    wren,1.0
+    """
+    guarded = frame.apply(lambda cells: cells if pd.api.types.is_numeric_dtype(cells) else cells.map(_guard))
+    text = guarded.rename(columns=_guard).to_csv(index=False, lineterminator="\n")
+    # A file name that is not valid Unicode must not cost the whole table.
+    data = text.encode("utf-8", "backslashreplace")
+    if not isinstance(target, str | Path):
+        target.write(data.decode("utf-8"))
+        return
+    try:
+        Path(target).write_bytes(data)
+    except OSError as error:
+        raise DataError(
+            f"{target}: cannot be written ({error.strerror}). Close it if it is open, or choose another path."
+        ) from None
+
+
+def _guard(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str | Path) and _FORMULA.match(str(cell)) else cell
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return "" if cell is None else str(cell)
+
+
+def _too_large(path: Path) -> DataError:
+    return DataError(
+        f"{path}: too large for a table of labels. The limits are {MAX_TABLE_BYTES >> 20} MiB, "
+        f"{MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns. Check that it is the right file, or split it."
+    )
+
+
+def _decode(path: Path, data: bytes, encoding: str | None) -> str:
+    if encoding is None:
+        match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+        if match is None or "\0" in (text := str(match)):
+            raise DataError(
+                f"{path}: this is not a table in UTF-8, UTF-16 or Windows-1252. "
+                "Give a CSV or xlsx file or a folder for each class, or name the encoding."
+            )
+        return text
+    try:
+        return data.decode(encoding)
+    except (LookupError, UnicodeError) as error:
+        raise DataError(f"{path}: cannot be read as {encoding!r} ({error}). Name another encoding.") from None
+
+
+def _read_text(path: Path, text: str, is_header: IsHeader) -> Table:
+    """Split on the delimiter that reveals a header."""
+    # A quote that is never closed swallows the added last line, and so shows itself.
+    lines = io.StringIO(f"{text.lstrip(chr(0xFEFF))}\n{_LAST_LINE}", newline="")
+
+    def split(delimiter: str) -> Iterator[list[str]]:
+        lines.seek(0)
+        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+    def merit(delimiter: str) -> tuple[bool, int]:
+        try:
+            return _find_header(split(delimiter), is_header)[0]
+        except csv.Error:
+            return False, 0
+
+    delimiter = max(_DELIMITERS, key=merit)
+    rows: list[list[str]] = []
+    try:
+        rows.extend(_limited(path, split(delimiter)))
+        closed = rows.pop() == [_LAST_LINE]
+    except csv.Error:
+        closed = False
+    if not closed:
+        raise DataError(f'{path}, row {len(rows) + 1}: a quote (") opens and never closes. Remove it.')
+    table = _under_header(path, rows, is_header, delimiter)
+    width = max((index + 1 for index, name in enumerate(table.header) if name), default=0)
+    for index, row in enumerate(table.rows):
+        if len(row) > width and "".join(row[len(table.header) :]).strip() and is_header(table.header):
+            raise table.error(
+                index,
+                f"it has more cells than the header. Put quotes round any cell that holds {delimiter!r}.",
+            )
+    return table
+
+
+def _read_workbook(path: Path, data: bytes, is_header: IsHeader) -> Table:
+    """Read the one visible sheet that has a header."""
+    import openpyxl
+
+    sheets = {}
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_TABLE_BYTES:
+                raise _too_large(path)
+        with warnings.catch_warnings(action="ignore"):
+            for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+                if sheet.sheet_state == "visible":
+                    sheet.reset_dimensions()
+                    sheets[sheet.title] = list(
+                        _limited(path, (list(map(_text, row)) for row in sheet.values))
+                    )
+    except DataError:
+        raise
+    except Exception as error:  # openpyxl has no error class of its own for a damaged workbook
+        raise DataError(f"{path}: not a readable xlsx workbook ({error}). Save it as xlsx or CSV.") from None
+    titles = [title for title, rows in sheets.items() if _find_header(rows, is_header)[0][0]]
+    if len(titles) > 1:
+        raise DataError(f"{path}: the sheets {', '.join(map(repr, titles))} all hold labels. Keep only one.")
+    return _under_header(path, sheets[titles[0]] if titles else next(iter(sheets.values()), []), is_header)
+
+
+def _limited(path: Path, rows: Iterable[list[str]]) -> Iterator[list[str]]:
+    cells = 0
+    for number, row in enumerate(rows):
+        cells += len(row)
+        if number > MAX_ROWS or len(row) > MAX_COLUMNS or cells > MAX_TABLE_BYTES // 4:
+            raise _too_large(path)
+        yield row
+
+
+def _find_header(rows: Iterable[list[str]], is_header: IsHeader) -> tuple[tuple[bool, int], int]:
+    """The likeliest header: (whether it was accepted, its number of names), and its index."""
+    best = (False, 0), 0
+    for index, row in enumerate(itertools.islice(rows, _HEADER_WITHIN_ROWS)):
+        names = [cell.strip() for cell in row[:MAX_COLUMNS]]
+        width = sum(map(bool, names))
+        if is_header(names):
+            return (True, width), index
+        if width > best[0][1]:
+            best = (False, width), index
+    return best
+
+
+def _under_header(path: Path, rows: list[list[str]], is_header: IsHeader, delimiter: str = "") -> Table:
+    (_, width), top = _find_header(rows, is_header)
+    if not width:
+        raise DataError(f"{path}: the table is empty. It needs a header and a row for each clip.")
+    header = rows[top]
+    # Tables joined end to end repeat their header.
+    kept = [at for at in range(top + 1, len(rows)) if rows[at] != header and "".join(rows[at]).strip()]
+    names = [cell.strip() for cell in header]
+    return Table(
+        str(path), path.parent.resolve(), names, [rows[at] for at in kept], [at + 1 for at in kept], delimiter
+    )

@@ -1,0 +1,253 @@
+"""The second-order scattering transform (Andén and Mallat 2014) and its picture.
+
+The signal is cut into overlapping blocks, so time and memory grow linearly and one cached plan serves
+every length. Within a block, a wavelet multiplies only the bins around its centre. The short inverse
+FFT of those bins is the filtered signal, shifted in frequency and sampled more sparsely, and the
+modulus does not see the shift. Wavelets that need the same rate share one batched FFT.
+"""
+
+from functools import lru_cache
+from math import ceil, hypot
+from typing import NamedTuple
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, NDArray
+
+from tymbal.dsp.checks import checked_samples
+from tymbal.dsp.morlet import WIDTH_UNIT, MorletBank, morlet_bank
+from tymbal.errors import DataError
+
+_BLOCK_HOPS = 128
+_RATE = 14  # an envelope's sample rate, in deviations of its filter's bell; less lets the modulus alias
+_REACH = 5.0  # deviations at which a Gaussian in time is taken to end
+_ROUNDING = 2.0**-24  # relative to a block's RMS, the level of the noise that float32 FFTs spread over it
+_EPSILON = 2.0**-20
+
+
+class Scattering(NamedTuple):
+    """Scattering coefficients, with the centre frequencies of their wavelets in cycles per sample.
+
+    Attributes
+    ----------
+    first : (bands, columns) array
+        The mean envelope of each band, highest band first.
+    second : (paths, columns) array
+        How strongly each band's envelope is modulated at each rate; by band, then from fastest to slowest.
+    first_centres : (bands,) array
+    second_centres : (paths, 2) array
+        The band's frequency and the modulation's.
+    """
+
+    first: NDArray[np.float32]
+    second: NDArray[np.float32]
+    first_centres: NDArray[np.float64]
+    second_centres: NDArray[np.float64]
+
+
+class _Network(NamedTuple):
+    """The two banks, and for each second-order path its wavelet in either."""
+
+    first: MorletBank
+    second: MorletBank
+    bands: NDArray[np.intp]
+    modulations: NDArray[np.intp]
+    low_pass_width: float
+
+
+class _Batch(NamedTuple):
+    """Output rows whose envelopes have the same number of samples per hop."""
+
+    rows: NDArray[np.intp]
+    bins: NDArray[np.intp]  # (rows, samples per block), indices into the joined input spectra
+    responses: NDArray[np.complex64]  # the same shape
+    low_pass: NDArray[np.float32]  # (hops that it spans, samples per hop)
+
+
+def scattering(samples: ArrayLike, *, averaging: int = 512, q: tuple[int, int] = (8, 1)) -> Scattering:
+    """Scatter a signal through two Morlet banks: S1 = |x * psi1| * phi and S2 = ||x * psi1| * psi2| * phi.
+
+    The signal is mirrored at both ends. Column `t` is centred on sample `t * averaging / 2`, so the
+    default gives the columns of an STFT with hop 256. Only modulations that fit within a band are kept.
+    Values too small to tell from float32 rounding, about 144 dB below the sound nearby, are set to 0.
+
+    Parameters
+    ----------
+    samples : (n,) array
+    averaging : int
+        Length of the low-pass phi in samples; even, and at least four times the larger `q`.
+    q : (int, int)
+        Wavelets per octave in the first and second bank.
+
+    Examples
+    --------
+    >>> result = scattering(np.sin(2 * np.pi * 0.12 * np.arange(22050)))
+    >>> result.first.shape, result.second.shape
+    ((44, 87), (120, 87))
+    >>> round(float(result.first_centres[result.first[:, 40].argmax()]), 2)
+    0.12
+    """
+    signal = checked_samples(samples)
+    averaging, q = _checked_settings(averaging, q)
+    network = _network(averaging, q)
+    hop = averaging // 2
+    columns = 1 + len(signal) // hop
+    longest = hypot(network.first.widths[-1], network.second.widths[-1], network.low_pass_width)
+    margin = ceil(_REACH * longest / hop)
+    hops = min(_BLOCK_HOPS, 1 << (columns + 2 * margin - 1).bit_length())
+    step = hops - 2 * margin
+    plan = _plan(averaging, q, hops)
+
+    end = (ceil(columns / step) * step + margin) * hop
+    padded = np.pad(signal, (margin * hop, end - len(signal)), mode="symmetric")
+    bands = len(network.first.centres)
+    result = np.empty((bands + len(network.bands), columns), np.float32)
+    for start in range(0, columns, step):
+        part = result[:, start : start + step]
+        block = padded[start * hop : (start + hops) * hop]
+        _scatter_block(block, plan, margin, part[:bands], part[bands:])
+        part[part < _ROUNDING * np.sqrt(np.square(block, dtype=np.float64).mean())] = 0
+    centres = scattergram_rows(averaging=averaging, q=q)
+    return Scattering(result[:bands], result[bands:], centres[:bands, 0], centres[bands:])
+
+
+def scattergram(samples: ArrayLike, *, averaging: int = 512, q: tuple[int, int] = (8, 1)) -> NDArray[np.uint8]:
+    """Draw `scattering` as a grey image: log S1 above log (S2 / S1), each stretched to 0..255.
+
+    Nanni et al. 2020 (section 3.2.3) give neither the averaging length nor the layout. The parameters
+    are those of `scattering`, and `scattergram_rows` says what each row shows. An order that is the
+    same throughout, as in silence, is black.
+
+    Examples
+    --------
+    >>> scattergram(np.random.default_rng(0).normal(size=22050)).shape
+    (164, 87)
+    """
+    first, second, *_ = scattering(samples, averaging=averaging, q=q)
+    bands = _network(*_checked_settings(averaging, q)).bands
+    return np.vstack([_log_grey(first), _log_grey(second / (first[bands] + _EPSILON))])
+
+
+def scattergram_rows(*, averaging: int = 512, q: tuple[int, int] = (8, 1)) -> NDArray[np.float64]:
+    """Say what each row of a scattergram shows, from the top.
+
+    Returns
+    -------
+    (rows, 2) array
+        The band's centre frequency and the modulation's, in cycles per sample: times the sample rate,
+        they are in Hz. The modulation is NaN in first-order rows.
+
+    Examples
+    --------
+    >>> (22050 * scattergram_rows()[[0, 43, 44]]).round().tolist()
+    [[10567.0, nan], [57.0, nan], [10567.0, 517.0]]
+    """
+    first, second, bands, modulations, _ = _network(*_checked_settings(averaging, q))
+    band = np.r_[first.centres, first.centres[bands]]
+    modulation = np.r_[np.full(len(first.centres), np.nan), second.centres[modulations]]
+    return np.column_stack([band, modulation]) / (2 * np.pi)
+
+
+def _checked_settings(averaging: int, q: tuple[int, int]) -> tuple[int, tuple[int, int]]:
+    if np.shape(q) != (2,) or not all(isinstance(count, int | np.integer) and count > 0 for count in q):
+        raise DataError(f"q is {q!r}. Give two whole numbers of wavelets per octave, such as (8, 1).")
+    if not isinstance(averaging, int | np.integer) or averaging % 2 or averaging < 4 * max(q):
+        raise DataError(f"averaging is {averaging!r}. Give an even number of samples, {4 * max(q)} or more.")
+    return int(averaging), (int(q[0]), int(q[1]))
+
+
+@lru_cache(maxsize=8)
+def _network(averaging: int, q: tuple[int, int]) -> _Network:
+    first, second = morlet_bank(q[0], averaging), morlet_bank(q[1], averaging)
+    bandwidths = np.pi * WIDTH_UNIT / (2 * first.widths)
+    bands, modulations = np.nonzero(second.centres < bandwidths[:, None])
+    return _Network(first, second, bands, modulations, second.widths[-1] / 2)
+
+
+@lru_cache(maxsize=8)
+def _plan(averaging: int, q: tuple[int, int], hops: int) -> tuple[list[_Batch], list[_Batch]]:
+    """The batches of either order, for blocks of `hops` hops."""
+    network, hop = _network(averaging, q), averaging // 2
+
+    def batches(
+        bank: MorletBank, wavelets: NDArray[np.intp], starts: NDArray[np.intp], sizes: NDArray[np.intp]
+    ) -> list[_Batch]:
+        """Row `r` applies `wavelets[r]` to the spectrum of `sizes[r]` bins that begins at `starts[r]`."""
+        bin_radians = 2 * np.pi / (hops * hop)
+        densities = np.array([_density(width, network.low_pass_width, hop) for width in bank.widths[wavelets]])
+        found = []
+        for density in np.unique(densities):
+            rows = np.flatnonzero(densities == density)
+            size = hops * density
+            distinct, of_row = np.unique(wavelets[rows], return_inverse=True)
+            bins = (bank.centres[distinct, None] / bin_radians).astype(np.intp) + np.arange(size) - size // 2
+            responses = bank.response(distinct, bins * bin_radians)
+            responses[np.abs(responses) < 1e-10] = 0  # subnormal products would be slow
+            found.append(
+                _Batch(
+                    rows,
+                    starts[rows, None] + bins[of_row] % sizes[rows, None],
+                    responses.astype(np.complex64)[of_row],
+                    _low_pass(network.low_pass_width / hop, density),
+                )
+            )
+        return found
+
+    bands = np.arange(len(network.first.centres))
+    first = batches(network.first, bands, np.zeros_like(bands), np.full_like(bands, hops * hop))
+    starts, sizes, filled = np.empty_like(bands), np.empty_like(bands), 0
+    for batch in first:
+        sizes[batch.rows] = batch.bins.shape[1]
+        starts[batch.rows] = filled + np.arange(0, batch.bins.size, batch.bins.shape[1])
+        filled += batch.bins.size
+    return first, batches(network.second, network.modulations, starts[network.bands], sizes[network.bands])
+
+
+def _density(width: float, low_pass_width: float, hop: int) -> int:
+    """Samples per hop for a wavelet's envelope: a power of 2 or three times one, up to the full rate."""
+    needed = ceil(_RATE * hypot(1 / width, 1 / low_pass_width) * hop / (2 * np.pi))
+    power = 1 << (needed - 1).bit_length()
+    return min(hop, power * 3 // 4 if power * 3 // 4 >= needed else power)
+
+
+def _low_pass(width_hops: float, density: int) -> NDArray[np.float32]:
+    """A Gaussian of unit sum, cut into rows of one hop."""
+    reach = ceil(_REACH * width_hops)
+    taps = np.exp(-0.5 * (np.arange(-reach * density, reach * density) / (density * width_hops)) ** 2)
+    return (taps / taps.sum()).astype(np.float32).reshape(-1, density)
+
+
+def _scatter_block(
+    block: NDArray[np.float32],
+    plan: tuple[list[_Batch], list[_Batch]],
+    margin: int,
+    first: NDArray[np.float32],
+    second: NDArray[np.float32],
+) -> None:
+    """Fill both orders with the columns that begin `margin` hops into the block."""
+    spectrum = scipy.fft.fft(block, norm="forward")
+    envelopes = [_filter(spectrum, batch, margin, first) for batch in plan[0]]
+    spectra = np.concatenate([scipy.fft.fft(rows, norm="forward").ravel() for rows in envelopes])
+    for batch in plan[1]:
+        _filter(spectra, batch, margin, second)
+
+
+def _filter(
+    spectra: NDArray[np.complex64], batch: _Batch, margin: int, out: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    """Return a batch's envelopes, and write their averages to its rows of `out`."""
+    filtered = spectra.take(batch.bins, mode="wrap")
+    filtered *= batch.responses
+    envelopes = np.abs(scipy.fft.ifft(filtered, norm="forward", overwrite_x=True))
+    span, density = batch.low_pass.shape
+    windows = sliding_window_view(envelopes, span * density, axis=1)[:, (margin - span // 2) * density :: density]
+    out[batch.rows] = np.vecdot(windows[:, : out.shape[1]], batch.low_pass.ravel())
+    return envelopes
+
+
+def _log_grey(values: NDArray[np.floating]) -> NDArray[np.uint8]:
+    logs = np.log(values + _EPSILON)
+    if not logs.size or (spread := np.ptp(logs)) == 0:
+        return np.zeros(logs.shape, np.uint8)
+    return np.rint((logs - logs.min()) * (255 / spread)).astype(np.uint8)

@@ -1,0 +1,104 @@
+"""Pretrained audio encoders: which are known, and how a user names one."""
+
+import os
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from tymbal.errors import RecipeError, WeightsError, no_such
+from tymbal.nets.weights import from_hub
+
+_SETTING = re.compile(r",\s*(\w+)\s*=([^,]*)$")
+_FORM = "FILE,rate_hz=32000,window_s=5,output=embedding"
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """An ONNX or TFLite network that takes (1, samples) audio.
+
+    Parameters
+    ----------
+    file
+    rate_hz, window_s
+        The sample rate and length of its input.
+    output
+        The name of the tensor that holds the embedding; the first output by default.
+    peak
+        If given, each window has its mean taken off and its peak scaled to this.
+    licence
+        That of the weights, to be recorded in the model.
+    """
+
+    file: str | os.PathLike[str]
+    rate_hz: int
+    window_s: float
+    output: str | None = None
+    peak: float | None = None
+    licence: str = "not stated"
+
+    def __post_init__(self) -> None:
+        if not (100 <= self.rate_hz <= 1_000_000 and 16 <= self.rate_hz * self.window_s <= 1e7):
+            raise RecipeError(f"{self.file}: rate_hz={self.rate_hz} and window_s={self.window_s} are out of range.")
+
+
+@dataclass(frozen=True)
+class _Known:
+    encoder: Encoder
+    file_names: str  # a regular expression
+    hub: dict[str, str] = field(default_factory=dict)
+
+
+KNOWN = {
+    "perch2": _Known(
+        Encoder("perch_v2_no_dft.onnx", 32_000, 5, "embedding", peak=0.25, licence="Apache-2.0"),
+        r"perch_v2.*\.onnx",
+        {"repo_id": "justinchuby/Perch-onnx", "revision": "da88bf8c37c0b3068fc706fe509f633b9fbd28c1"},
+    ),
+    "birdnet2.4": _Known(
+        Encoder("BirdNET_GLOBAL_6K_V2.4_Model_FP32.tflite", 48_000, 3, "model/GLOBAL_AVG_POOL/Mean", None, "CC-BY-NC-SA-4.0"),
+        r"birdnet.*v2\.4_model.*\.tflite",
+    ),
+    "birdnet3.0": _Known(
+        Encoder("the ONNX file of BirdNET+ 3.0.1", 32_000, 3, "embeddings", licence="Apache-2.0"), r"birdnet.*v3\.0.*\.onnx"
+    ),
+}
+
+
+def find_encoder(given: Encoder | str | os.PathLike[str]) -> Encoder:
+    """The encoder for a known name, a known file, or `FILE,KEY=VALUE,...`; `like=NAME` borrows a known one's."""
+    if isinstance(given, Encoder):
+        text, settings = os.fspath(given.file), {key: value for key, value in vars(given).items() if key != "file"}
+    else:
+        text, settings = _split(os.fspath(given))
+    if text in KNOWN:
+        known = KNOWN[settings.setdefault("like", text)]
+        if not known.hub:
+            raise WeightsError(f"{text} cannot be downloaded. Give the path of {known.encoder.file} instead.")
+        cure = f"Fetch {known.encoder.file} from huggingface.co/{known.hub['repo_id']} and give its path."
+        text = str(from_hub(text, cure, filename=str(known.encoder.file), **known.hub))
+    path = Path(text).expanduser()
+    if not path.is_file():
+        raise WeightsError(f"{path}: no such file. {no_such('encoder', text, KNOWN)}")
+    by_name = (name for name, known in KNOWN.items() if re.fullmatch(known.file_names, path.name.lower()))
+    if like := settings.pop("like", None) or next(by_name, None):
+        if like not in KNOWN:
+            raise RecipeError(no_such("encoder", like, KNOWN))
+        return replace(KNOWN[like].encoder, file=path, **settings)
+    if not {"rate_hz", "window_s"} <= set(settings):
+        raise RecipeError(f"{path}: say what this encoder takes, as {_FORM}, or as FILE,like={'|'.join(KNOWN)}.")
+    return Encoder(path, **settings)
+
+
+def _split(text: str) -> tuple[str, dict[str, Any]]:
+    kinds = {"rate_hz": int, "window_s": float, "output": str, "peak": float, "licence": str, "like": str}
+    settings = {}
+    while found := _SETTING.search(text):
+        text, key, value = text[: found.start()], found[1], found[2].strip()
+        if key not in kinds:
+            raise RecipeError(no_such("encoder setting", key, kinds))
+        try:
+            settings[key] = kinds[key](value)
+        except ValueError:
+            raise RecipeError(f"The encoder's {key} is {value!r}. Write it as in {_FORM}.") from None
+    return text, settings
