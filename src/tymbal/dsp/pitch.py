@@ -1,6 +1,7 @@
 """Pitch shifting: resampling, then a phase-locked vocoder (Laroche and Dolson 1999) to restore the length."""
 
 import math
+from fractions import Fraction
 from functools import cache
 
 import numpy as np
@@ -47,20 +48,26 @@ def pitch_shift(samples: ArrayLike, rate_hz: int, *, semitones: float) -> NDArra
         raise DataError(f"The sample rate is {rate_hz} Hz. Give a positive number.")
     if not -12 <= semitones <= 12:
         raise DataError(f"The pitch shift is {semitones} semitones. Give a number from -12 to 12.")
-    if semitones == 0:
+    # soxr sets up several times faster for a simple fraction; the nearest is less than 2 cents away.
+    ratio = Fraction(2 ** (float(semitones) / 12)).limit_denominator(500)
+    if ratio == 1:
         return signal.copy()
-    ratio = 2 ** (float(semitones) / 12)
     window = 1 << min(max(round(math.log2(0.023 * rate_hz)), 7), 10)
-    return _stretched(soxr.resample(signal, ratio, 1), ratio, len(signal), window)
+    resampled = soxr.resample(
+        signal, ratio, 1, "MQ"
+    )  # "HQ" takes longer to set up than a short clip to shift
+    return _stretched(resampled, float(ratio), len(signal), window)
 
 
 def _stretched(signal: NDArray[np.float32], ratio: float, length: int, window: int) -> NDArray[np.float32]:
-    """The first `length` samples of the signal made `ratio` times as long at the same pitch."""
+    """The signal made `ratio` times as long, which is `length` samples, at the same pitch."""
     hop, half = window // _OVERLAP, window // 2
-    centres = np.rint(np.arange(-half, length + half, hop) / ratio).astype(np.int64)
+    laid = np.arange(-half, length + half, hop)
+    inside = laid.clip(0, length)  # the silence beyond the ends is not stretched, which pins the start
+    centres = laid - inside + np.rint(inside / ratio).astype(np.int64)
     slips = (hop - (centres[1:] - centres[:-1])) / window
     analysis, synthesis = _tapers(window)
-    before = np.zeros((3, half + 1), np.float32)
+    before = np.zeros((half + 1, 3), np.float32)
     output = np.zeros(len(centres) * hop + window, np.float32)
     block = _BLOCK_VALUES // window
     for first in range(0, len(slips), block):
@@ -103,35 +110,35 @@ def _lock_phases(
 ) -> None:
     """Rotate each peak, with the bins out to its troughs, so that it carries on from the frame before.
 
-    `slips` says how much further apart frames are laid than they were taken, in windows. The rows of
-    `before` carry the last frame's magnitudes, frequencies in bins and rotations in turns between calls.
+    `slips` says how much further apart frames are laid than they were taken, in windows. `before` is
+    updated: for each bin, the magnitude, frequency in bins and rotation in turns of its last peak.
     """
     bins = spectra.shape[1]
     peaks, owners = np.zeros(bins, np.uint32), np.zeros(bins, np.uint32)
-    frequencies, turns = np.zeros(bins, np.float32), np.zeros(bins, np.float32)
-    rotations = np.zeros(bins, np.complex64)
+    now = np.zeros_like(before)
+    rotations = np.ones(bins, np.complex64)
     for t in range(len(spectra)):
         level, spectrum = magnitudes[t], spectra[t]
-        count, rose = 0, False  # entry 0 is the slope down from 0 Hz, which has no peak and is not rotated
-        rotations[0] = 1
+        now[0, 0] = level[0]  # peak 0 stands for the slope down from 0 Hz, which is not rotated
+        count, rose = 0, False
         for k in range(bins - 1):
-            rises = level[k + 1] > level[k]
+            rises = level[k + 1] > level[k] * (1.01 if k & 2 else 0.99)  # gives a click's flat spectrum peaks
             count += rises & ~rose
             peaks[count if rises else 0] = min(k + 1, bins - 2)
             owners[k], rose = count, rises
         owners[-1] = count
         for p in range(1, count + 1):
-            k = max(peaks[p], 1)
+            k = np.int64(peaks[p])
             below, top, above = level[k - 1], level[k], level[k + 1]
             frequency = k + 2 * (above - below) / (below + 2 * top + above)  # exact for a tone under Hann
-            turn = before[2, k] + slips[t] * (frequency + before[1, k]) / 2
-            turn = turn - np.floor(turn) if top < _ONSET_RISE * before[0, k] else 0.0
-            frequencies[p], turns[p] = frequency, turn
+            turn = before[k, 2] + slips[t] * (frequency + before[k, 1]) / 2
+            turn = turn - np.floor(turn) if top < _ONSET_RISE * before[k, 0] else 0.0
+            now[p, 0], now[p, 1], now[p, 2] = top, frequency, turn
             rotations[p] = _CIRCLE[int(turn * len(_CIRCLE)) % len(_CIRCLE)]
         for k in range(bins):
             owner = owners[k]
             spectrum[k] *= rotations[owner]
-            before[0, k], before[1, k], before[2, k] = level[k], frequencies[owner], turns[owner]
+            before[k, 0], before[k, 1], before[k, 2] = now[owner, 0], now[owner, 1], now[owner, 2]
 
 
 @njit(cache=True, nogil=True)
