@@ -2,6 +2,7 @@
 
 from tymbal.dsp.fourier import stft_magnitude
 from tymbal.dsp.grey import grey_levels
+from tymbal.dsp.pitch import pitch_shift
 from tymbal.dsp.scatter import Scattering, scattergram, scattergram_rows, scattering
 from tymbal.dsp.separation import hpss
 
@@ -9,6 +10,7 @@ __all__ = [
     "Scattering",
     "grey_levels",
     "hpss",
+    "pitch_shift",
     "scattergram",
     "scattergram_rows",
     "scattering",

@@ -60,7 +60,7 @@ class RetrainDense(_Headed):
         network = train_network(
             lambda: DenseLayers(inputs.shape[1], self.hidden, len(training.classes), deviation=0.01),
             Examples(lambda rows, _: inputs[rows], one_hot(training)),
-            Schedule(self.epochs, 10, "sgd", 1e-4, weight_decay=1e-4, mixed_precision=False),
+            Schedule(self.epochs, 10, "sgd", 1e-4, weight_decay=1e-4),
             seed=training.seed,
         )
         assert isinstance(network, DenseLayers)

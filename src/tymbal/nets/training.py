@@ -91,7 +91,7 @@ class _Loop:
             if schedule.optimiser == "sgd"
             else torch.optim.AdamW(groups, **common)
         )
-        self.precision = _reduced_precision(device) if schedule.mixed_precision else None
+        self.precision = _reduced_precision(network, device)
         self.scaler = torch.GradScaler(device.type, enabled=self.precision is torch.float16)
         self.parts: dict[str, Any] = {"network": network, "optimiser": self.optimiser, "scaler": self.scaler}
 
@@ -118,7 +118,7 @@ class _Loop:
         batches = np.array_split(order, -(-len(order) // schedule.batch))
         self.network.train()
         total = torch.zeros((), device=self.device)
-        for step, (inputs, targets) in enumerate(self._feed(examples, batches, rng, schedule.mixup)):
+        for step, (inputs, targets) in enumerate(self._feed(examples, batches, rng, augment=True)):
             done = (epoch + (step + 0.5) / len(batches)) / schedule.epochs
             share = min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2) if schedule.anneal else 1
             for group in self.optimiser.param_groups:
@@ -137,7 +137,7 @@ class _Loop:
         size = len(examples.targets)
         batches = np.array_split(np.arange(size), -(-size // self.schedule.batch))
         self.network.eval()
-        fed = self._feed(examples, batches, np.random.default_rng(0), mixup=0)
+        fed = self._feed(examples, batches, np.random.default_rng(0), augment=False)
         return float(sum(self._loss(inputs, targets) * len(targets) for inputs, targets in fed)) / size
 
     def _loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
@@ -147,13 +147,15 @@ class _Loop:
         return focal_loss(logits, targets, gamma=gamma, alpha=alpha)
 
     def _feed(
-        self, examples: Examples, batches: Sequence[NDArray[np.intp]], rng: np.random.Generator, mixup: float
+        self, examples: Examples, batches: Sequence[NDArray[np.intp]], rng: np.random.Generator, augment: bool
     ) -> Iterator[list[Tensor]]:
         """Batches on the device. For an accelerator, the next is made on another thread meanwhile."""
 
         def make(rows: NDArray[np.intp]) -> list[Tensor]:
             arrays = [examples.inputs(rows, rng), examples.targets[rows]]
-            if mixup:
+            if augment and self.schedule.shift:
+                arrays[0] = np.stack([np.roll(one, rng.integers(one.shape[-1]), axis=-1) for one in arrays[0]])
+            if augment and (mixup := self.schedule.mixup):
                 share, partners = np.float32(rng.beta(mixup, mixup)), rng.permutation(len(rows))
                 arrays = [share * array + (1 - share) * array[partners] for array in arrays]
             tensors = [torch.from_numpy(array) for array in arrays]
@@ -171,8 +173,11 @@ class _Loop:
                 yield [tensor.to(self.device, non_blocking=self.device.type == "cuda") for tensor in ready]
 
 
-def _reduced_precision(device: torch.device) -> torch.dtype | None:
-    """The 16-bit type that this device computes faster in, if any."""
+def _reduced_precision(network: nn.Module, device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that this device trains this network faster in, if any."""
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    return torch.bfloat16 if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16") else None
+    # On a CPU, only plain convolutions gain; depthwise ones and small batches of dense layers lose.
+    groups = {layer.groups for layer in network.modules() if isinstance(layer, nn.Conv2d)}
+    gains = device.type == "cpu" and groups == {1} and torch.cpu.get_capabilities().get("avx512_bf16")
+    return torch.bfloat16 if gains else None

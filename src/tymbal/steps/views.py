@@ -99,3 +99,15 @@ class Texture(Step):
     def compute(self, picture: _Array) -> _Array:
         grey = (picture * 255).astype(np.uint8)
         return np.sqrt(descriptors.lbp(np.tile(grey, -(-_MIN_COLUMNS // grey.shape[1]))), dtype=np.float32)
+
+
+class Segments(Step):
+    """A picture as grey (segments, 1, rows, columns) that overlap by half or more; a narrow one is repeated."""
+
+    picture: Node
+    columns: int
+
+    def compute(self, picture: _Array) -> NDArray[np.uint8]:
+        grey, spare = (picture * 255).astype(np.uint8), max(picture.shape[1] - self.columns, 0)
+        starts = np.linspace(0, spare, 1 + -(-2 * spare // self.columns)).astype(int)
+        return np.stack([grey[None].take(range(at, at + self.columns), axis=2, mode="wrap") for at in starts])
