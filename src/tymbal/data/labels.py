@@ -39,6 +39,7 @@ def read_labels(
     DataFrame
         `file` (absolute), `label`, `start` and `end` (seconds; NaN for a whole file), and where the
         source has them `group` ("" for none) and `fold`. All but the times are text.
+        A point in time has its `end` equal to its `start`.
     """
     report = report or (lambda message: None)
     if isinstance(source, pd.DataFrame):

@@ -113,7 +113,7 @@ def _spans(table: Table, cells: dict[str, list[str]]) -> tuple[list[float], list
     if second == "duration":
         ends = [start + duration for start, duration in zip(starts, ends, strict=True)]
     for index, (start, end) in enumerate(zip(starts, ends, strict=True)):
-        if not 0 <= start < end < math.inf and not (math.isnan(start) and math.isnan(end)):
+        if not 0 <= start <= end < math.inf and not (math.isnan(start) and math.isnan(end)):
             raise table.error(
                 index,
                 f"start {cells['start'][index]!r} and {second} {cells[second][index]!r} make no span. "
