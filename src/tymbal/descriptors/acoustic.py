@@ -36,7 +36,7 @@ _CONTOUR_HZ = [
     31.62, 50, 70.7, 100, 141.4, 200, 316.2, 500, 707.1, 1000, 1414,
     1682, 2000, 2515, 3162, 3976, 5000, 7071, 10000, 11890, 14140, 15500,
 ]
-_CONTOURS_DB = [  # the levels that sound as loud as each of _PHONS
+_CONTOURS_DB: list[list[float]] = [  # the levels that sound as loud as each of _PHONS
     [55, 40, 32, 24, 19, 14, 10, 6, 4, 3, 2, 2, 0, -2, -5, -4, 0, 5, 10, 14, 25, 35],
     [66, 52, 43, 37, 32, 27, 23, 21, 20, 20, 20, 20, 19, 16, 13, 13, 18, 22, 25, 30, 40, 50],
     [76, 64, 57, 51, 47, 43, 41, 41, 40, 40, 40, 39.5, 38, 35, 33, 33, 35, 41, 46, 50, 60, 70],
@@ -191,7 +191,9 @@ def _hearing() -> tuple[Floats, Floats, Floats]:
 def _sones(powers: Floats) -> Floats:
     masking, knots, bends = _hearing()
     decibels = 10 * np.log10(np.maximum(masking[:, : len(powers)] @ powers, 1))
-    phons = _PHONS[0] + sum(bend * np.maximum(decibels - knot, 0) for knot, bend in zip(knots, bends, strict=True))
+    phons = _PHONS[0] + sum(
+        bend * np.maximum(decibels - knot, 0) for knot, bend in zip(knots, bends, strict=True)
+    )
     return np.exp2(np.where(phons >= 40, phons / 10 - 4, 2.642 * np.log2(phons / 40)))
 
 
@@ -213,4 +215,6 @@ def _statistics(values: Floats) -> Floats:
     spread = np.where(np.sqrt(variance) > 1e-12 * np.abs(mean), variance, np.inf)
     skewness = np.vecdot(squares, deviations) / (count * spread**1.5)
     kurtosis = np.vecdot(squares, squares) / (count * spread**2)
-    return np.concatenate([mean, variance, skewness, kurtosis, median, ordered[..., 0], ordered[..., -1]], axis=-1)
+    return np.concatenate(
+        [mean, variance, skewness, kurtosis, median, ordered[..., 0], ordered[..., -1]], axis=-1
+    )

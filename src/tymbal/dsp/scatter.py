@@ -22,7 +22,7 @@ from tymbal.errors import DataError
 _BLOCK_HOPS = 128
 _RATE = 14  # an envelope's sample rate, in deviations of its filter's bell; less lets the modulus alias
 _REACH = 5.0  # deviations at which a Gaussian in time is taken to end
-_ROUNDING = 2.0**-24  # relative to a block's RMS, the level of the noise that float32 FFTs spread over it
+_ROUNDING = 2.0**-22  # the noise that float32 FFTs spread over a block, relative to the band's RMS there
 _EPSILON = 2.0**-20
 
 
@@ -70,7 +70,7 @@ def scattering(samples: ArrayLike, *, averaging: int = 512, q: tuple[int, int] =
 
     The signal is mirrored at both ends. Column `t` is centred on sample `t * averaging / 2`, so the
     default gives the columns of an STFT with hop 256. Only modulations that fit within a band are kept.
-    Values too small to tell from float32 rounding, about 144 dB below the sound nearby, are set to 0.
+    Values too small to tell from float32 rounding, 132 dB below the band's level nearby, are set to 0.
 
     Parameters
     ----------
@@ -106,13 +106,15 @@ def scattering(samples: ArrayLike, *, averaging: int = 512, q: tuple[int, int] =
     for start in range(0, columns, step):
         part = result[:, start : start + step]
         block = padded[start * hop : (start + hops) * hop]
-        _scatter_block(block, plan, margin, part[:bands], part[bands:])
-        part[part < _ROUNDING * np.sqrt(np.square(block, dtype=np.float64).mean())] = 0
+        levels = _scatter_block(block, plan, margin, part[:bands], part[bands:])
+        part[part < _ROUNDING * np.r_[levels, levels[network.bands]][:, None]] = 0
     centres = scattergram_rows(averaging=averaging, q=q)
     return Scattering(result[:bands], result[bands:], centres[:bands, 0], centres[bands:])
 
 
-def scattergram(samples: ArrayLike, *, averaging: int = 512, q: tuple[int, int] = (8, 1)) -> NDArray[np.uint8]:
+def scattergram(
+    samples: ArrayLike, *, averaging: int = 512, q: tuple[int, int] = (8, 1)
+) -> NDArray[np.uint8]:
     """Draw `scattering` as a grey image: log S1 above log (S2 / S1), each stretched to 0..255.
 
     Nanni et al. 2020 (section 3.2.3) give neither the averaging length nor the layout. The parameters
@@ -175,7 +177,9 @@ def _plan(averaging: int, q: tuple[int, int], hops: int) -> tuple[list[_Batch], 
     ) -> list[_Batch]:
         """Row `r` applies `wavelets[r]` to the spectrum of `sizes[r]` bins that begins at `starts[r]`."""
         bin_radians = 2 * np.pi / (hops * hop)
-        densities = np.array([_density(width, network.low_pass_width, hop) for width in bank.widths[wavelets]])
+        densities = np.array(
+            [_density(width, network.low_pass_width, hop) for width in bank.widths[wavelets]]
+        )
         found = []
         for density in np.unique(densities):
             rows = np.flatnonzero(densities == density)
@@ -224,24 +228,32 @@ def _scatter_block(
     margin: int,
     first: NDArray[np.float32],
     second: NDArray[np.float32],
-) -> None:
-    """Fill both orders with the columns that begin `margin` hops into the block."""
-    spectrum = scipy.fft.fft(block, norm="forward")
-    envelopes = [_filter(spectrum, batch, margin, first) for batch in plan[0]]
-    spectra = np.concatenate([scipy.fft.fft(rows, norm="forward").ravel() for rows in envelopes])
+) -> NDArray[np.float32]:
+    """Fill both orders with the columns that begin `margin` hops into the block. Return each band's RMS."""
+    # This one FFT is in float64, so that the rounding of loud bands does not fill quiet ones.
+    spectrum = scipy.fft.fft(block.astype(np.float64), norm="forward").astype(np.complex64)
+    levels, spectra = np.empty(len(first), np.float32), []
+    for batch in plan[0]:
+        envelopes = _filter(spectrum, batch, margin, first)
+        levels[batch.rows] = np.sqrt(np.vecdot(envelopes, envelopes) / envelopes.shape[1])
+        spectra.append(scipy.fft.fft(envelopes, norm="forward").ravel())
+    joined = np.concatenate(spectra)
     for batch in plan[1]:
-        _filter(spectra, batch, margin, second)
+        _filter(joined, batch, margin, second)
+    return levels
 
 
 def _filter(
     spectra: NDArray[np.complex64], batch: _Batch, margin: int, out: NDArray[np.float32]
 ) -> NDArray[np.float32]:
     """Return a batch's envelopes, and write their averages to its rows of `out`."""
-    filtered = spectra.take(batch.bins, mode="wrap")
+    filtered = spectra.take(batch.bins)
     filtered *= batch.responses
     envelopes = np.abs(scipy.fft.ifft(filtered, norm="forward", overwrite_x=True))
     span, density = batch.low_pass.shape
-    windows = sliding_window_view(envelopes, span * density, axis=1)[:, (margin - span // 2) * density :: density]
+    windows = sliding_window_view(envelopes, span * density, axis=1)[
+        :, (margin - span // 2) * density :: density
+    ]
     out[batch.rows] = np.vecdot(windows[:, : out.shape[1]], batch.low_pass.ravel())
     return envelopes
 

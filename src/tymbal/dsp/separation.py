@@ -50,7 +50,7 @@ def _split(values: NDArray[np.floating], kernel: int) -> tuple[NDArray[np.floati
     """The parts of a C-contiguous array that are smooth across its rows and down its columns."""
     across = np.ascontiguousarray(_median_down(np.ascontiguousarray(values.T), kernel).T)
     down = _median_down(values, kernel)
-    _share(values.ravel(), across.ravel(), down.ravel(), np.finfo(values.dtype).tiny)
+    _share(values.ravel(), across.ravel(), down.ravel(), float(np.finfo(values.dtype).tiny))
     return across, down
 
 
@@ -63,7 +63,9 @@ def _median_down(values: NDArray[np.floating], kernel: int) -> NDArray[np.floati
 
 
 @njit(cache=True, nogil=True)
-def _slide(values: NDArray[np.floating], rows: NDArray[np.intp], kernel: int, out: NDArray[np.floating]) -> None:
+def _slide(
+    values: NDArray[np.floating], rows: NDArray[np.intp], kernel: int, out: NDArray[np.floating]
+) -> None:
     """Write the median of each run of `kernel` of the listed rows.
 
     Each column's window is kept sorted. One pass up the ranks drops the oldest value and admits the
