@@ -53,10 +53,13 @@ def rows() -> Iterator[tuple[str, str, float, float]]:
     yield "Scattering", "kymatio", best_seconds(partial(scattering, samples), 5), best_seconds(peer, 5)
 
     for name in acoustic.RhythmDescriptors._fields:
-        ours, peer = (partial(getattr(module, name), samples, RATE_HZ) for module in (acoustic, acoustic_reference))
+        ours, peer = (
+            partial(getattr(module, name), samples, RATE_HZ) for module in (acoustic, acoustic_reference)
+        )
         yield name.upper(), "NumPy and SciPy", best_seconds(ours, 20), best_seconds(peer, 20)
 
 
 if __name__ == "__main__":
     for name, peer_name, ours_s, peer_s in rows():
-        print(f"{name:<11}{1e3 * ours_s:7.2f} ms   {peer_name:<16}{1e3 * peer_s:8.2f} ms {peer_s / ours_s:6.1f} times")
+        times = f"{1e3 * ours_s:7.2f} ms   {peer_name:<16}{1e3 * peer_s:8.2f} ms"
+        print(f"{name:<11}{times}{peer_s / ours_s:7.1f} times")
