@@ -18,8 +18,8 @@ def mix(blocks: Iterable[Block]) -> Iterator[Block]:
     """
     before = None
     for cell in _cells(blocks):
-        weights = _polarity(cell) / len(cell)
-        mono = weights @ cell
+        weights = _polarity(cell) / np.float32(len(cell))
+        mono = np.matmul(weights, cell, dtype=np.float32)
         if before is not None and not np.array_equal(before, weights):
             head = cell[:, :_FADE_FRAMES]
             fading = 1 - np.arange(head.shape[1], dtype=np.float32) / _FADE_FRAMES

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import BinaryIO
+from pathlib import Path
 
 import av
 import av.container
@@ -18,12 +18,11 @@ _CONTAINERS = "aac,aiff,asf,au,caf,flac,matroska,mov,mp3,ogg,w64,wav,wv"
 _RUN_UP_S = 1
 
 
-def open_ffmpeg(file: BinaryIO, stack: ExitStack, report: Report) -> Source | None:
+def open_ffmpeg(path: Path, stack: ExitStack, report: Report) -> Source | None:
     """Open a file's first audio stream; None if it has none that can be decoded."""
-    file.seek(0)
     try:
         options = {"format_whitelist": _CONTAINERS}
-        container = stack.enter_context(av.open(file, "r", options=options, metadata_errors="ignore"))
+        container = stack.enter_context(av.open(f"file:{path}", "r", options=options, metadata_errors="ignore"))
     except (av.FFmpegError, OSError, ValueError):
         return None
     if not container.streams.audio or container.streams.audio[0].codec_context is None:
@@ -107,4 +106,4 @@ def _samples(frames: Iterator[tuple[float, av.AudioFrame]], rate_hz: int, channe
             raise AudioError("its rate or channels change part-way. Convert it to WAV or FLAC.")
         for part in converted:
             if part.samples:
-                yield np.frombuffer(part.planes[0], np.float32, part.samples * channels).reshape(-1, channels)
+                yield np.asarray(part.to_ndarray(), np.float32).reshape(-1, channels)

@@ -51,7 +51,7 @@ def walk(folder: Path, suffixes: tuple[str, ...], above: frozenset[Path] = froze
     try:
         with os.scandir(folder) as listing:
             entries = [e for e in listing if not e.name.startswith(".") and e.name not in _SYSTEM_FOLDERS]
-        folders = {entry.name for entry in entries if entry.is_dir()}
+        folders = {entry.name for entry in entries if _is_folder(entry)}
     except OSError:
         yield str(folder)
         return
@@ -60,6 +60,13 @@ def walk(folder: Path, suffixes: tuple[str, ...], above: frozenset[Path] = froze
             yield from walk(Path(entry.path), suffixes, above | {real})
         elif entry.name.lower().endswith(suffixes):
             yield entry.path
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False
 
 
 def _natural_key(name: str) -> tuple[list[str | int], str]:

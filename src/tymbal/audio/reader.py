@@ -130,15 +130,14 @@ def _open(path: Path, stack: ExitStack, report: Report) -> tuple[Source, Riff | 
         raise AudioError("it is empty (0 bytes), as a flat battery can leave a file. Leave it out.")
     is_wav = head[:4] in (b"RIFF", b"RF64", b"BW64") and head[8:12] == b"WAVE"
     suffix = ".wac" if head.startswith(b"WAac") else path.suffix.lower()
-    riff = read_riff(file) if is_wav else None
-    source = open_wav(path, file, riff, report) if riff else None
-    if source is None and suffix in CONVERT_WITH:
+    if suffix in CONVERT_WITH and not (is_wav and head[12:16] + head[20:22] == b"fmt \1\0"):  # not plain PCM
         raise AudioError(f"{suffix} is a maker's own format. Convert it to WAV with {CONVERT_WITH[suffix]}.")
-    source = source or open_sndfile(path, head, stack, report)
+    riff = read_riff(file) if is_wav else None
+    source = (riff and open_wav(path, file, riff, report)) or open_sndfile(path, head, stack, report)
     if source is None:
         from tymbal.audio.ffmpeg import open_ffmpeg
 
-        source = open_ffmpeg(file, stack, report)
+        source = open_ffmpeg(path, stack, report)
     if source is None:
         raise AudioError("it is damaged or is not audio. If it plays elsewhere, convert it to WAV or FLAC.")
     if source.channels > MAX_CHANNELS:

@@ -88,7 +88,7 @@ def _walk(file: BinaryIO, at: int, file_end: int) -> tuple[dict[bytes, bytes], i
         file.seek(at)
         header = file.read(9)
         # Writers disagree on whether a chunk of odd size is followed by a pad byte.
-        if at % 2 and not _CHUNK_ID.match(header):
+        if not _CHUNK_ID.match(header) and (header == b"\0" or _CHUNK_ID.match(header, 1)):
             at, header = at + 1, header[1:]
         name, size = header[:4], int.from_bytes(header[4:8], "little")
         if name == b"data" or not _CHUNK_ID.match(name) or at + 8 + size > file_end:

@@ -12,6 +12,8 @@ from tymbal.audio.source import BLOCK_SAMPLES, Block, Report, Source
 
 _SIGNATURES = (b"fLaC", b"FORM", b"riff", b"RIFF", b"RIFX", b"RF64")
 _UNKNOWN_LENGTH = 2**63 - 1
+# libsndfile seeks to the wrong sample within the last page of a Vorbis file, which can be this long.
+_LAST_PAGE_FRAMES = 2**19
 
 
 class _Sequential(soundfile.SoundFile):
@@ -33,22 +35,25 @@ def open_sndfile(path: Path, head: bytes, stack: ExitStack, report: Report) -> S
     return Source(file.samplerate, file.channels, functools.partial(_blocks, path, file, report))
 
 
-def _blocks(path: Path, file: _Sequential, report: Report, at: int, stop: int) -> Iterator[Block]:
-    stop, step = min(stop, file.frames), max(BLOCK_SAMPLES // file.channels, 1)
-    if at >= stop:
+def _blocks(path: Path, file: _Sequential, report: Report, first: int, stop: int) -> Iterator[Block]:
+    if first >= file.frames:
         return
-    if at:
+    at = min(first, max(file.frames - _LAST_PAGE_FRAMES, 0)) if file.format == "OGG" else first
+    with ExitStack() as stack:
         try:
-            file.seek(at)
+            if at:
+                file.seek(at)
         except soundfile.LibsndfileError:
             # A failed seek spoils the decoder, so start again and count the way there.
-            with _Sequential(path) as again:
-                position = 0
-                for block in _blocks(path, again, report, 0, stop):
-                    if position + len(block) > at:
-                        yield block[max(at - position, 0) :]
-                    position += len(block)
-            return
+            at, file = 0, stack.enter_context(_Sequential(path))
+        for block in _decode(file, report, at, min(stop, file.frames)):
+            if at + len(block) > first:
+                yield block[max(first - at, 0) :]
+            at += len(block)
+
+
+def _decode(file: _Sequential, report: Report, at: int, stop: int) -> Iterator[Block]:
+    step = max(BLOCK_SAMPLES // file.channels, 1)
     while at < stop:
         block = np.empty((min(step, stop - at), file.channels), np.float32)
         try:

@@ -73,7 +73,7 @@ def _decode(raw: bytes, riff: Riff) -> Block:
         with np.errstate(over="ignore", invalid="ignore"):
             return np.frombuffer(raw, f"<f{width}").astype(np.float32)
     if width == 1:
-        return np.frombuffer(raw, np.uint8).astype(np.float32) / 128 - 1
+        return np.divide(np.frombuffer(raw, np.uint8), 128, dtype=np.float32) - np.float32(1)
     if width == 3:
         # Each sample is read with the byte before it, which the shift then drops.
         whole = np.ndarray(len(raw) // 3, "<i4", b"\0" + raw, strides=(3,)) >> 8

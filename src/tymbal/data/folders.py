@@ -34,9 +34,7 @@ def read_folders(folder: Path, report: Callable[[str], None]) -> pd.DataFrame:
     classes = dict.fromkeys(labels)
     if tables and len(classes) < 2:
         names = " or ".join(str(folder / Path(table).name) for table in tables[:3])
-        raise DataError(
-            f"{folder}: it has no folder for each class, but it holds a table. Give {names} instead."
-        )
+        raise DataError(f"{folder}: it has no folder for each class, but it holds a table. Give {names} instead.")
     if not classes:
         cause = "its recordings are not in class folders" if loose else "no recordings found"
         raise DataError(

@@ -62,6 +62,11 @@ def _is_header(names: list[str]) -> bool:
 
 def _read_format(table: Table, report: Report) -> pd.DataFrame:
     reader = next((reader for fits, reader in _FORMATS if fits(table.header)), None)
+    if {"Selection", "Begin Time (s)"} <= set(table.header):
+        raise DataError(
+            f"{table.name}: Raven selection tables are not read yet. Make a table with the columns "
+            "file, label, start and end, in seconds from the start of each file."
+        )
     if reader is None:
         names = ", ".join(repr(name[:40]) for name in table.header[:20] if name)
         raise DataError(

@@ -32,6 +32,7 @@ _IN_OTHER_UNIT = re.compile(
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([.,'\u2019\s])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
+_POINT_ZERO = re.compile(r"^([0-9]+)[.,]0$")
 _NO_TIME = {"", "na", "n/a", "nan"}
 
 
@@ -57,8 +58,10 @@ def read_plain(table: Table, report: Callable[[str], None]) -> pd.DataFrame:
     # Plain strings are several times faster than Path objects, which shows in a long table.
     files = [os.path.normpath(os.path.join(folder, name.replace("\\", "/"))) for name in cells["file"]]  # noqa: PTH118
     start, end = _spans(table, cells) if "start" in cells else (math.nan, math.nan)
-    extra = {role: cells[role] for role in ("group", "fold") if role in cells}
-    return pd.DataFrame({"file": files, "label": cells["label"], "start": start, "end": end, **extra})
+    extra = {
+        role: [_POINT_ZERO.sub(r"\1", cell) for cell in cells[role]] for role in ("group", "fold") if role in cells
+    }
+    return pd.DataFrame({"file": files, "label": cells["label"], "start": start, "end": end}).assign(**extra)
 
 
 def _key(name: str) -> str:
@@ -69,11 +72,6 @@ def _key(name: str) -> str:
 def _find_columns(table: Table) -> dict[str, int]:
     """Each role's column. A column with the role's own name wins over synonyms."""
     keys = [_key(name) for name in table.header]
-    if "selection" in keys and "begintime" in keys:
-        raise DataError(
-            f"{table.name}: Raven selection tables are not read yet. Make a table with the columns "
-            "file, label, start and end, in seconds from the start of each file."
-        )
     columns = {}
     for role in _SYNONYMS:
         found = [index for index, key in enumerate(keys) if key == role]
@@ -88,9 +86,7 @@ def _find_columns(table: Table) -> dict[str, int]:
     if "start" not in columns:
         for name, key in zip(table.header, keys, strict=True):
             if _IN_OTHER_UNIT.fullmatch(key):
-                raise DataError(
-                    f"{table.name}: {name!r} is not in seconds. Give 'start' and 'end' in seconds."
-                )
+                raise DataError(f"{table.name}: {name!r} is not in seconds. Give 'start' and 'end' in seconds.")
     times = [table.header[columns[role]] for role in _TIMES if role in columns]
     if len(times) == 1:
         raise DataError(
@@ -106,8 +102,7 @@ def _spans(table: Table, cells: dict[str, list[str]]) -> tuple[list[float], list
     commas = [cell for cell in both if "," in cell]
     # 1,234 and 1.234 are decimals unless something suggests that the mark might set off thousands.
     doubtful = bool(commas) and (
-        any("." in cell for cell in both)
-        or (table.delimiter != ";" and all(map(_MAYBE_THOUSANDS.fullmatch, commas)))
+        any("." in cell for cell in both) or (table.delimiter != ";" and all(map(_MAYBE_THOUSANDS.fullmatch, commas)))
     )
     starts, ends = (_seconds(table, cells[role], role, doubtful) for role in ("start", second))
     if second == "duration":

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import math
 import re
 import warnings
 import zipfile
@@ -132,10 +133,12 @@ def _too_large(path: Path) -> DataError:
 
 def _decode(path: Path, data: bytes, encoding: str | None) -> str:
     if encoding is None:
-        match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+        # The strictest encoding that fits wins: ranking by how natural the text looks misreads short tables.
+        matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+        match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
         if match is None or "\0" in (text := str(match)):
             raise DataError(
-                f"{path}: this is not a table in UTF-8, UTF-16 or Windows-1252. "
+                f"{path}: not a table in UTF-8, UTF-16 or Windows-1252, or it holds NUL bytes. "
                 "Give a CSV or xlsx file or a folder for each class, or name the encoding."
             )
         return text
@@ -172,10 +175,10 @@ def _read_text(path: Path, text: str, is_header: IsHeader) -> Table:
     table = _under_header(path, rows, is_header, delimiter)
     width = max((index + 1 for index, name in enumerate(table.header) if name), default=0)
     for index, row in enumerate(table.rows):
-        if len(row) > width and "".join(row[len(table.header) :]).strip() and is_header(table.header):
+        if len(row) > width and "".join(row[width:]).strip() and is_header(table.header):
             raise table.error(
                 index,
-                f"it has more cells than the header. Put quotes round any cell that holds {delimiter!r}.",
+                f"it has more cells than the header. Name each column, and quote cells that hold {delimiter!r}.",
             )
     return table
 
@@ -193,9 +196,7 @@ def _read_workbook(path: Path, data: bytes, is_header: IsHeader) -> Table:
             for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()
-                    sheets[sheet.title] = list(
-                        _limited(path, (list(map(_text, row)) for row in sheet.values))
-                    )
+                    sheets[sheet.title] = list(_limited(path, (list(map(_text, row)) for row in sheet.values)))
     except DataError:
         raise
     except Exception as error:  # openpyxl has no error class of its own for a damaged workbook
@@ -236,6 +237,4 @@ def _under_header(path: Path, rows: list[list[str]], is_header: IsHeader, delimi
     # Tables joined end to end repeat their header.
     kept = [at for at in range(top + 1, len(rows)) if rows[at] != header and "".join(rows[at]).strip()]
     names = [cell.strip() for cell in header]
-    return Table(
-        str(path), path.parent.resolve(), names, [rows[at] for at in kept], [at + 1 for at in kept], delimiter
-    )
+    return Table(str(path), path.parent.resolve(), names, [rows[at] for at in kept], [at + 1 for at in kept], delimiter)

@@ -1,0 +1,43 @@
+import pytest
+
+from tymbal.data.labels import read_labels
+from tymbal.errors import DataError
+
+
+def make(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    return folder
+
+
+def test_the_top_folder_is_the_class(tmp_path, monkeypatch):
+    names, notes = ["007/a.WAV", "noise/site/day/b.flac", "wren/2.wav", "wren/10.wav"], []
+    monkeypatch.chdir(make(tmp_path, *names, "wren/._2.wav", "wren/2.png", "plots/a.png", "loose.wav"))
+    labels = read_labels(".", report=notes.append)
+    assert list(labels) == ["file", "label", "start", "end"]
+    assert labels.file.tolist() == [str(tmp_path / name) for name in names]
+    assert labels.label.tolist() == ["007", "noise", "wren", "wren"]
+    assert labels[["start", "end"]].isna().all(axis=None)
+    assert len(notes) == 1
+    assert "loose.wav" in notes[0]
+
+
+def test_images_stand_in_where_there_is_no_audio(tmp_path):
+    assert read_labels(make(tmp_path, "a/1.png", "b/1.JPG")).label.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        ([], "no recordings found"),
+        (["a.wav"], "not in class folders"),
+        (["labels.csv"], r"Give .*labels\.csv"),
+        (["labels.csv", "audio/a/1.wav", "audio/b/1.wav"], r"Give .*labels\.csv"),
+        (["A/1.wav", "A,B/1.wav"], "A,B: .*several labels"),
+        (["A/1.wav", "-A/1.wav"], "-A: .*not 'A'"),
+    ],
+)
+def test_other_layouts_are_explained(tmp_path, names, cause):
+    with pytest.raises(DataError, match=cause):
+        read_labels(make(tmp_path, *names))
