@@ -53,9 +53,7 @@ def rows() -> Iterator[tuple[str, str, float, float]]:
     yield "Scattering", "kymatio", best_seconds(partial(scattering, samples), 5), best_seconds(peer, 5)
 
     for name in acoustic.RhythmDescriptors._fields:
-        ours, peer = (
-            partial(getattr(module, name), samples, RATE_HZ) for module in (acoustic, acoustic_reference)
-        )
+        ours, peer = (partial(getattr(module, name), samples, RATE_HZ) for module in (acoustic, acoustic_reference))
         yield name.upper(), "NumPy and SciPy", best_seconds(ours, 20), best_seconds(peer, 20)
 
 

@@ -45,6 +45,4 @@ def rows() -> Iterator[tuple[str, str, float, float]]:
 
 if __name__ == "__main__":
     for name, peer_name, ours, peer in rows():
-        print(
-            f"{name:14} {1e3 * ours:6.2f} ms   {peer_name:16} {1e3 * peer:7.2f} ms   {peer / ours:5.1f} times"
-        )
+        print(f"{name:14} {1e3 * ours:6.2f} ms   {peer_name:16} {1e3 * peer:7.2f} ms   {peer / ours:5.1f} times")

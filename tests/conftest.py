@@ -1,10 +1,26 @@
+"""Tests run offline, on random weights and a cache of their own, unless they ask for `real_weights`."""
+
+import functools
+import os
+import subprocess
+import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
 
+import tymbal
+from tymbal.cli import main
+from tymbal.errors import WeightsError
+from tymbal.nets import weights
+from tymbal.nets.backbones import backbone
+from tymbal.synthetic import write_examples
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+DOWNLOAD = weights._download
 
 
 @pytest.fixture(scope="session")
@@ -14,3 +30,101 @@ def shared():
     if not folder.is_dir():
         pytest.skip("no folder of real recordings beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def random_weights(tmp_path_factory):
+    """Gives the file of a backbone's random weights, without its wide dense layers."""
+    folder = tmp_path_factory.mktemp("weights")
+
+    @functools.cache
+    def write(net):
+        import safetensors.torch
+        import torch
+
+        from tymbal.nets.trunk import build
+
+        with torch.device("meta"):
+            shapes = {name: value.shape for name, value in build(net).state_dict().items()}
+        rng = torch.Generator().manual_seed(0)
+        state = {
+            name: torch.randn(shape, generator=rng) * (1.5 / shape[1:].numel()) ** 0.5
+            if len(shape) > 1
+            else torch.full(shape, float(name.endswith(("weight", "running_var"))))
+            for name, shape in shapes.items()
+            if shape.numel() < 1e7
+        }
+        safetensors.torch.save_file(state, folder / f"{net.name}.safetensors")
+        return folder / f"{net.name}.safetensors"
+
+    return write
+
+
+@pytest.fixture(scope="session", autouse=True)
+def offline(tmp_path_factory, random_weights):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TYMBAL_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path_factory.mktemp("assets")))
+        patch.setattr(weights, "_download", random_weights)
+        yield
+
+
+@pytest.fixture
+def real_weights(monkeypatch):
+    monkeypatch.setattr(weights, "_download", DOWNLOAD)
+    try:
+        weights.find_weights(backbone("mobilenetv2"))
+    except WeightsError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture
+def empty_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("TYMBAL_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def calls(tmp_path_factory):
+    """A table of 40 synthetic calls: five classes, four sites. The folder beside it has a folder per class."""
+    folder = tmp_path_factory.mktemp("calls")
+    write_examples(folder, sites=range(1, 5), takes=2)
+    return folder / "labels.csv"
+
+
+@pytest.fixture(scope="session")
+def model_file(calls, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "calls.tymbal"
+    tymbal.train(calls, path)
+    return path
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main([*map(str, arguments)])
+        return Outcome(int(stopped.value.code), *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def cli_without():
+    """Runs a command in a new process, in which the named modules cannot be imported."""
+
+    def run(modules, *arguments):
+        code = f"import sys; sys.modules.update(dict.fromkeys({modules!r})); from tymbal.cli import main; main()"
+        environment = os.environ | {"HF_HUB_OFFLINE": "1"}
+        done = subprocess.run(
+            [sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, env=environment
+        )
+        return Outcome(done.returncode, done.stdout, done.stderr)
+
+    return run

@@ -114,7 +114,9 @@ def read_data(
                 "Pass --clips (clips=True in read_data) to classify just those spans."
             )
         found = [
-            Clip(Path(file), file, 0.0 if np.isnan(start) else start, None if np.isnan(end) else end, channel, expansion)
+            Clip(
+                Path(file), file, 0.0 if np.isnan(start) else start, None if np.isnan(end) else end, channel, expansion
+            )
             for file, start, end in zip(*(table[column].tolist() for column in ("file", "start", "end")), strict=True)
         ]
         table = table.drop(columns=["file", "start", "end"])

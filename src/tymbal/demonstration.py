@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from tymbal.files import check_writable
 from tymbal.data.tables import write_csv
 from tymbal.errors import TymbalError
 from tymbal.evaluation.api import evaluate
 from tymbal.evaluation.result import Evaluation
+from tymbal.files import check_writable
 from tymbal.model import Model, load
 from tymbal.progress import log
 from tymbal.synthetic import write_examples

@@ -84,11 +84,20 @@ def _figure(clip: Clip, kinds: Sequence[str], runner: Runner) -> Figure:
     rows = -(-len(steps) // columns)
     figure = Figure((5.2 * columns, 3.6 * rows + 0.4), dpi=110)
     grid = figure.add_gridspec(
-        rows, columns, left=0.17 / columns, right=1 - 0.18 / columns, bottom=0.14 / rows, top=1 - 0.18 / rows, hspace=0.34, wspace=0.5
+        rows,
+        columns,
+        left=0.17 / columns,
+        right=1 - 0.18 / columns,
+        bottom=0.14 / rows,
+        top=1 - 0.18 / rows,
+        hspace=0.34,
+        wspace=0.5,
     )
     title = f"{Path(clip.name).name}: {imaging.rate_hz:,} Hz, window of {imaging.window} samples"
     figure.suptitle(title.encode(errors="replace").decode(), parse_math=False)
-    for place, ((name, step), (grey,)) in enumerate(zip(steps.items(), runner.run([*steps.values()], heard), strict=True)):
+    for place, ((name, step), (grey,)) in enumerate(
+        zip(steps.items(), runner.run([*steps.values()], heard), strict=True)
+    ):
         _panel(figure.add_subplot(grid[place]), name, step, grey, imaging, table["duration_s"].item())
     return figure
 

@@ -69,7 +69,9 @@ def features(
             pictures = imaging.named(images or ["spectrogram-90"])
             steps = {(n, n): Pick(source=imaging.rhythm(), index=ACOUSTIC.index(n)) for n in names if n in ACOUSTIC}
         steps |= {
-            (name, f"{name}.{title}.zone{index + 1}"): describe(name, Zone(image=image, index=index, zones=zones), len(table))
+            (name, f"{name}.{title}.zone{index + 1}"): describe(
+                name, Zone(image=image, index=index, zones=zones), len(table)
+            )
             for name in names
             if name in VISUAL
             for title, image in pictures.items()

@@ -11,9 +11,9 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 import tymbal.recipes.registry  # noqa: F401  (defines every step that a file may name)
-from tymbal.files import replacing
 from tymbal.data.clips import Audio, Clip, clips_in
 from tymbal.errors import ModelError
+from tymbal.files import replacing
 from tymbal.graph.codec import decode, encode
 from tymbal.graph.node import Node, upstream
 from tymbal.graph.runner import Decode, Runner
@@ -94,8 +94,8 @@ class Model:
         if len(low):
             log.warning(
                 f"{count(len(low), 'recording')}, starting with {clips[low[0]].name} ({rates_hz[low[0]]} Hz), "
-                f"cannot hold the band that the model learned from (rates from {self.info['lowest_rate_hz']} Hz), "
-                "so the labels may be wrong. If they are time-expanded, pass --expansion."
+                f"cannot hold the model's band, which it learned at {self.info['lowest_rate_hz']} Hz or more. "
+                "The labels may be wrong. If the recordings are time-expanded, pass --expansion."
             )
 
 

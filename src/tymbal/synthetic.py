@@ -43,7 +43,7 @@ def synthesise(label: str, site: int, take: int) -> _Wave:
     samples += 0.4 * np.roll(samples, place.integers(200, 1200))
     spectrum = np.fft.rfft(rng.normal(size=RATE_HZ)) / (20 + np.arange(RATE_HZ // 2 + 1)) ** place.uniform(0.1, 0.7)
     noise = np.fft.irfft(spectrum)
-    return samples * 10 ** rng.uniform(-2.1, -0.8) + 0.02 * noise / noise.std()
+    return samples * 10 ** rng.uniform(-1.6, -0.6) + 0.02 * noise / noise.std()
 
 
 def write_examples(folder: Path, sites: range, takes: int) -> pd.DataFrame:

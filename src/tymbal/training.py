@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from tymbal.files import check_writable
 from tymbal.dataset import Data, Dataset, read_data, survey
 from tymbal.errors import DataError
 from tymbal.evaluation.splits import Protocol, Splits
 from tymbal.evaluation.testing import LONG_S, announce, cross_validate, training_set
+from tymbal.files import check_writable
 from tymbal.graph.fitting import fit_graph
 from tymbal.graph.node import Node, upstream
 from tymbal.graph.runner import Runner
@@ -77,7 +77,9 @@ def train(
         "recipe": str(chosen),
         "choices": plan.choices,
         "family_weights": _family_weights(fitted),
-        "playback": [{"speed": node.speed, "fill": node.fill} for node in upstream([fitted]) if isinstance(node, Embed)],
+        "playback": [
+            {"speed": node.speed, "fill": node.fill} for node in upstream([fitted]) if isinstance(node, Embed)
+        ],
         "licences": plan.licences,
         "clips": len(dataset.clips),
         "unreadable": len(dataset.unreadable),

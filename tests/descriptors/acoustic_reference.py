@@ -34,9 +34,7 @@ def statistics(values):
     z = (values - mean[..., None]) / np.where(deviation > 1e-12 * abs(mean), deviation, np.inf)[..., None]
     square = z * z
     moments = [mean, variance, (square * z).mean(axis=-1), (square * square).mean(axis=-1)]
-    return np.concatenate(
-        [*moments, np.median(values, axis=-1), values.min(axis=-1), values.max(axis=-1)], -1
-    )
+    return np.concatenate([*moments, np.median(values, axis=-1), values.min(axis=-1), values.max(axis=-1)], -1)
 
 
 def modulation(samples, rate_hz):

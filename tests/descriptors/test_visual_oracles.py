@@ -138,9 +138,7 @@ def test_coarse_gabor_stays_close(shape):
 
 @pytest.fixture(scope="module")
 def patches():
-    return np.concatenate(
-        [d.bsif_patches(plain.spectrogram_like((80, 80), s), 1000, seed=s) for s in range(4)]
-    )
+    return np.concatenate([d.bsif_patches(plain.spectrogram_like((80, 80), s), 1000, seed=s) for s in range(4)])
 
 
 @pytest.fixture(scope="module")

@@ -272,9 +272,7 @@ def clm_features(image):
         rows = ndimage.correlate1d(planes, weights, 1)[:, ::2]
         pooled = ndimage.correlate1d(rows, weights, 2)[..., ::2].transpose(1, 2, 0)
         y, x = np.mgrid[: height - 5 * b + 1 : 4, : width - 5 * b + 1 : 4].reshape(2, -1)
-        sift = np.hstack(
-            [pooled[(y + i * b) // 2, (x + j * b) // 2] for i, j in product(range(1, 5), repeat=2)]
-        )
+        sift = np.hstack([pooled[(y + i * b) // 2, (x + j * b) // 2] for i, j in product(range(1, 5), repeat=2)])
         for cap in (0.2, 1):
             sift = np.minimum(sift / np.maximum(np.linalg.norm(sift, axis=1, keepdims=True), TIE), cap)
         y, x = y + 5 * b // 2, x + 5 * b // 2

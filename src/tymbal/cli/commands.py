@@ -10,10 +10,10 @@ import typer
 from typer import Argument, Option
 
 import tymbal
-from tymbal.files import check_writable
 from tymbal.cli import options as shared
 from tymbal.cli.options import as_options, examples
 from tymbal.errors import RecipeError
+from tymbal.files import check_writable
 
 app = typer.Typer(
     help="Train a classifier for any animal's sounds from your own labels, and learn how good it is.",
@@ -89,7 +89,16 @@ def train(
 
     labelled = tymbal.read_data(data, clips=clips, channel=channel, expansion=expansion, encoding=encoding)
     options = as_options(settings)
-    model = tymbal.train(labelled, output, group_by=group_by, recipe=recipe, options=options, encoders=encoders or (), check=check, seed=seed)
+    model = tymbal.train(
+        labelled,
+        output,
+        group_by=group_by,
+        recipe=recipe,
+        options=options,
+        encoders=encoders or (),
+        check=check,
+        seed=seed,
+    )
     show.model(model, output)
     raise typer.Exit(model.info["unreadable"] > 0)
 
@@ -137,7 +146,9 @@ def evaluate(
 
     splitting = tymbal.Protocol(protocol, folds, test_fraction)
     if model and (recipe or settings or encoders or variant or test):
-        raise RecipeError("A saved model is tested as it is: leave out --recipe, --set, --encoder, --variant and --test.")
+        raise RecipeError(
+            "A saved model is tested as it is: leave out --recipe, --set, --encoder, --variant and --test."
+        )
     variants = [as_options(settings) | as_options(words.split()) for words in variant or [""]]
     chosen = [each for options in variants for each in recipes_sharing(recipe or ["fast"], options, encoders or ())]
     read = partial(
@@ -196,7 +207,9 @@ def images(
 
 
 @app.command(
-    epilog=examples("tymbal features calls -o all.csv", "tymbal features calls -o lbp.csv --descriptor lbp --image harmonic")
+    epilog=examples(
+        "tymbal features calls -o all.csv", "tymbal features calls -o lbp.csv --descriptor lbp --image harmonic"
+    )
 )
 def features(
     data: shared.Data,

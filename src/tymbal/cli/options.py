@@ -38,16 +38,10 @@ GroupBy = Annotated[
         help="A regular expression; files whose paths give the same match are one group.",
     ),
 ]
-Clips = Annotated[
-    bool, Option("--clips", help="Classify just the spans from start to end.")
-]
+Clips = Annotated[bool, Option("--clips", help="Classify just the spans from start to end.")]
 Channel = Annotated[int | None, Option(min=1, help="The channel to use, from 1.")]
-Expansion = Annotated[
-    float | None, Option(help="How many times the recordings were slowed down.")
-]
-Encoding = Annotated[
-    str | None, Option(help="That of a table not in UTF-8, UTF-16 or Windows-1252.")
-]
+Expansion = Annotated[float | None, Option(help="How many times the recordings were slowed down.")]
+Encoding = Annotated[str | None, Option(help="That of a table not in UTF-8, UTF-16 or Windows-1252.")]
 
 
 def as_options(settings: list[str] | None) -> dict[str, str]:

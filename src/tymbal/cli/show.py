@@ -38,7 +38,7 @@ def model(trained: "Model", path: Path) -> None:
     if shares := ", ".join(f"{name} {share:.0%}" for name, share in info["family_weights"].items()):
         print(f"Weights of the features: {shares}.")
     for playback in info["playback"]:
-        print(f"An encoder hears clips at {playback['speed']:g} times their speed; short ones are filled by {playback['fill']}.")
+        print(f"An encoder hears clips at {playback['speed']:g} times their speed; short ones {playback['fill']}.")
     for weights, licence in info["licences"].items():
         print(f"It holds {weights}, under the licence {licence}.")
     if held_out := info["held_out"]:
@@ -88,7 +88,11 @@ def _table(title: str, frame: pd.DataFrame, *, most: int | None = None, number: 
     formats = {"rank": "{:.3f}", "p": "{:.3g}", "middle_hz": "{:,.0f}"}
 
     def cell(column: Any, value: Any) -> str:
-        return "-" if pd.isna(value) else (formats.get(column, number).format(value) if isinstance(value, float) else str(value))
+        return (
+            "-"
+            if pd.isna(value)
+            else (formats.get(column, number).format(value) if isinstance(value, float) else str(value))
+        )
 
     table = Table(box=None, pad_edge=False)
     for column in frame:

@@ -191,9 +191,7 @@ def _hearing() -> tuple[Floats, Floats, Floats]:
 def _sones(powers: Floats) -> Floats:
     masking, knots, bends = _hearing()
     decibels = 10 * np.log10(np.maximum(masking[:, : len(powers)] @ powers, 1))
-    phons = _PHONS[0] + sum(
-        bend * np.maximum(decibels - knot, 0) for knot, bend in zip(knots, bends, strict=True)
-    )
+    phons = _PHONS[0] + sum(bend * np.maximum(decibels - knot, 0) for knot, bend in zip(knots, bends, strict=True))
     return np.exp2(np.where(phons >= 40, phons / 10 - 4, 2.642 * np.log2(phons / 40)))
 
 
@@ -215,6 +213,4 @@ def _statistics(values: Floats) -> Floats:
     spread = np.where(np.sqrt(variance) > 1e-12 * np.abs(mean), variance, np.inf)
     skewness = np.vecdot(squares, deviations) / (count * spread**1.5)
     kurtosis = np.vecdot(squares, squares) / (count * spread**2)
-    return np.concatenate(
-        [mean, variance, skewness, kurtosis, median, ordered[..., 0], ordered[..., -1]], axis=-1
-    )
+    return np.concatenate([mean, variance, skewness, kurtosis, median, ordered[..., 0], ordered[..., -1]], axis=-1)

@@ -37,9 +37,7 @@ def letrist(image: ArrayLike) -> Floats:
     pixels -= pixels.mean()
     deviation = pixels.std()
     pixels *= 1 / deviation if deviation >= TIE else 0
-    gradient, difference, shape, ratio = zip(
-        *(_levels(_derivatives(pixels, s)) for s in (1, 2, 4)), strict=True
-    )
+    gradient, difference, shape, ratio = zip(*(_levels(_derivatives(pixels, s)) for s in (1, 2, 4)), strict=True)
     joint = [
         3 * shape[j] + shape[k] + 9 * (8 * gradient[j] + 4 * gradient[k] + 2 * difference[j] + difference[k])
         for j, k in ((0, 1), (1, 2))

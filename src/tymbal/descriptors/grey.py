@@ -16,8 +16,7 @@ def grey_levels(image: ArrayLike, descriptor: str, min_side: int) -> Floats:
     found = np.asarray(image)
     if found.ndim != 2 or found.dtype.kind not in "buif":
         raise DataError(
-            f"{descriptor} needs a 2-D array of real grey levels, "
-            f"but found shape {found.shape} and type {found.dtype}."
+            f"{descriptor} needs a 2-D array of real grey levels, but found shape {found.shape} and type {found.dtype}."
         )
     if min(found.shape) < min_side:
         raise DataError(

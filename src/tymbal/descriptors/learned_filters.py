@@ -54,9 +54,7 @@ def bsif_patches(image: ArrayLike, count: int, size: int = 7, seed: int = 0) -> 
     (10, 7, 7)
     """
     if count < 0 or size < 3 or size % 2 == 0:
-        raise DataError(
-            f"BSIF needs a count of 0 or more and an odd size of 3 or more, but found {count} and {size}."
-        )
+        raise DataError(f"BSIF needs a count of 0 or more and an odd size of 3 or more, but found {count} and {size}.")
     pixels = grey_levels(image, "BSIF", size)
     windows = sliding_window_view(pixels, (size, size))
     rows, columns = np.random.default_rng(seed).integers(windows.shape[:2], size=(count, 2)).T

@@ -105,9 +105,7 @@ def _respond(pixels: Floats, radius: int, frequency: float, responses: Floats) -
 
 
 @cache
-def _decorrelation(
-    radius: int, frequency: float, correlations: tuple[float, ...]
-) -> tuple[Floats, NDArray[np.int64]]:
+def _decorrelation(radius: int, frequency: float, correlations: tuple[float, ...]) -> tuple[Floats, NDArray[np.int64]]:
     """For each correlation, two 4 x 4 projections of the responses, and the code bit that each row sets.
 
     The model's singular values repeat, which would leave the projections to the linear-algebra library.
@@ -153,9 +151,7 @@ def _held(row: NDArray) -> tuple:
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
-def _set_bits(
-    four: Floats, start: int, projection: Floats, bits: NDArray, thresholds: Floats, codes: NDArray
-) -> None:
+def _set_bits(four: Floats, start: int, projection: Floats, bits: NDArray, thresholds: Floats, codes: NDArray) -> None:
     """Project four responses; set a bit of the low byte above its threshold, and of the high byte below."""
     a, b, c, d = four[0, start:], four[1, start:], four[2, start:], four[3, start:]
     weights = _held(projection[0]), _held(projection[1]), _held(projection[2]), _held(projection[3])
@@ -165,16 +161,12 @@ def _set_bits(
         for j in range(4):
             wa, wb, wc, wd = weights[j]
             value = wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
-            code |= (bit[j] if value > threshold[j] - TIE else 0) | (
-                bit[j] << 8 if value < TIE - threshold[j] else 0
-            )
+            code |= (bit[j] if value > threshold[j] - TIE else 0) | (bit[j] << 8 if value < TIE - threshold[j] else 0)
         codes[i] |= code
 
 
 @njit(cache=True, nogil=True)
-def _ternary_tallies(
-    responses: Floats, projections: Floats, bits: NDArray, thresholds: Floats
-) -> NDArray[np.uint32]:
+def _ternary_tallies(responses: Floats, projections: Floats, bits: NDArray, thresholds: Floats) -> NDArray[np.uint32]:
     """For each projection, four interleaved counts of the 256 codes above, then below, the thresholds."""
     n = responses.shape[2]
     tallies = np.zeros((len(bits), 512, 4), np.uint32)

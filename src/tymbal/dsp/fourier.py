@@ -5,6 +5,8 @@ import scipy.fft
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from tymbal.dsp.checks import checked_samples
+
 _BLOCK_VALUES = 1 << 16  # frames are transformed in blocks that stay in the processor's cache
 
 
@@ -33,7 +35,7 @@ def stft_magnitude(
     >>> round(float(stft_magnitude(sine, window=256, hop=64)[16, 10]), 3)
     1.0
     """
-    n_fft = n_fft or window
+    samples, n_fft = checked_samples(samples), n_fft or window
     taper = np.hanning(window + 1)[:-1]
     taper = (2 * taper / taper.sum()).astype(np.float32)
     margins = np.zeros(window, np.float32)

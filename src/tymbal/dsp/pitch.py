@@ -53,9 +53,7 @@ def pitch_shift(samples: ArrayLike, rate_hz: int, *, semitones: float) -> NDArra
     if ratio == 1:
         return signal.copy()
     window = 1 << min(max(round(math.log2(0.023 * rate_hz)), 7), 10)
-    resampled = soxr.resample(
-        signal, ratio, 1, "MQ"
-    )  # "HQ" takes longer to set up than a short clip to shift
+    resampled = soxr.resample(signal, ratio, 1, "MQ")  # "HQ" takes longer to set up than a short clip to shift
     return _stretched(resampled, float(ratio), len(signal), window)
 
 
@@ -86,9 +84,7 @@ def _tapers(window: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
 
 
 @njit(cache=True, nogil=True)
-def _frames(
-    signal: NDArray[np.float32], centres: NDArray[np.int64], taper: NDArray[np.float32]
-) -> NDArray[np.float32]:
+def _frames(signal: NDArray[np.float32], centres: NDArray[np.int64], taper: NDArray[np.float32]) -> NDArray[np.float32]:
     """Tapered frames about the centres, with zeros beyond both ends of the signal."""
     frames = np.zeros((len(centres), len(taper)), np.float32)
     for t, centre in enumerate(centres):
@@ -142,9 +138,7 @@ def _lock_phases(
 
 
 @njit(cache=True, nogil=True)
-def _overlap_add(
-    frames: NDArray[np.float32], taper: NDArray[np.float32], output: NDArray[np.float32]
-) -> None:
+def _overlap_add(frames: NDArray[np.float32], taper: NDArray[np.float32], output: NDArray[np.float32]) -> None:
     for t in range(len(frames)):
         frame, target = frames[t], output[t * len(taper) // _OVERLAP :]
         for i in range(len(taper)):

@@ -112,9 +112,7 @@ def scattering(samples: ArrayLike, *, averaging: int = 512, q: tuple[int, int] =
     return Scattering(result[:bands], result[bands:], centres[:bands, 0], centres[bands:])
 
 
-def scattergram(
-    samples: ArrayLike, *, averaging: int = 512, q: tuple[int, int] = (8, 1)
-) -> NDArray[np.uint8]:
+def scattergram(samples: ArrayLike, *, averaging: int = 512, q: tuple[int, int] = (8, 1)) -> NDArray[np.uint8]:
     """Draw `scattering` as a grey image: log S1 above log (S2 / S1), each stretched to 0..255.
 
     Nanni et al. 2020 (section 3.2.3) give neither the averaging length nor the layout. The parameters
@@ -177,9 +175,7 @@ def _plan(averaging: int, q: tuple[int, int], hops: int) -> tuple[list[_Batch], 
     ) -> list[_Batch]:
         """Row `r` applies `wavelets[r]` to the spectrum of `sizes[r]` bins that begins at `starts[r]`."""
         bin_radians = 2 * np.pi / (hops * hop)
-        densities = np.array(
-            [_density(width, network.low_pass_width, hop) for width in bank.widths[wavelets]]
-        )
+        densities = np.array([_density(width, network.low_pass_width, hop) for width in bank.widths[wavelets]])
         found = []
         for density in np.unique(densities):
             rows = np.flatnonzero(densities == density)
@@ -251,9 +247,7 @@ def _filter(
     filtered *= batch.responses
     envelopes = np.abs(scipy.fft.ifft(filtered, norm="forward", overwrite_x=True))
     span, density = batch.low_pass.shape
-    windows = sliding_window_view(envelopes, span * density, axis=1)[
-        :, (margin - span // 2) * density :: density
-    ]
+    windows = sliding_window_view(envelopes, span * density, axis=1)[:, (margin - span // 2) * density :: density]
     out[batch.rows] = np.vecdot(windows[:, : out.shape[1]], batch.low_pass.ravel())
     return envelopes
 

@@ -63,9 +63,7 @@ def _median_down(values: NDArray[np.floating], kernel: int) -> NDArray[np.floati
 
 
 @njit(cache=True, nogil=True)
-def _slide(
-    values: NDArray[np.floating], rows: NDArray[np.intp], kernel: int, out: NDArray[np.floating]
-) -> None:
+def _slide(values: NDArray[np.floating], rows: NDArray[np.intp], kernel: int, out: NDArray[np.floating]) -> None:
     """Write the median of each run of `kernel` of the listed rows.
 
     Each column's window is kept sorted. One pass up the ranks drops the oldest value and admits the

@@ -63,6 +63,8 @@ class Comparison:
             prefix = f"{evaluation.name}: " if several else ""
             members = evaluation.members
             column = columns.setdefault(evaluation.data, {})
-            column |= {prefix + name: score for name, score in zip(members["member"], members[self.metric], strict=True)}
+            column |= {
+                prefix + name: score for name, score in zip(members["member"], members[self.metric], strict=True)
+            }
             column[evaluation.name] = evaluation.scores[self.metric]
         return pd.DataFrame(columns)

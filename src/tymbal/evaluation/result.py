@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tymbal.files import replacing
 from tymbal.data.tables import write_csv
 from tymbal.evaluation import metrics
+from tymbal.files import replacing
 from tymbal.progress import count
 
 
@@ -116,7 +116,9 @@ class Evaluation:
             **{name: None if np.isnan(value) else value for name, value in self.scores.items()},
             "intervals": self.intervals,
             "calibration_error": metrics.calibration_error(self._truth, self.probabilities),
-            **{name: getattr(self, name) for name in ["name", "data", "protocol", "grouping", "cautions", "unreadable"]},
+            **{
+                name: getattr(self, name) for name in ["name", "data", "protocol", "grouping", "cautions", "unreadable"]
+            },
             "clips": self.tested.index.nunique(),
             "groups": self.tested["unit"].nunique(),
             **{name: records(getattr(self, name)) for name in tables},

@@ -110,7 +110,7 @@ def _test_split(recipe: Recipe, dataset: Dataset, split: Split, training: Traini
     if (scores := runner.cache.get(step, [item]).get(item)) is None:
         fitted = fit_graph(roots, training)
         runner.prepare(fitted, clips)
-        scores = np.stack(runner.run(fitted, clips))
+        scores = np.stack([found.reshape(len(clips), -1) for found in runner.run(fitted, clips)])
         runner.cache.put([(step, item, scores)])
     return dict(zip([None, *plan.members], scores, strict=True))
 

@@ -63,7 +63,6 @@ class RetrainDense(_Headed):
             Schedule(self.epochs, 10, "sgd", 1e-4, weight_decay=1e-4),
             seed=training.seed,
         )
-        assert isinstance(network, DenseLayers)
         for layer in network.layers:
             features = step
             step = Dense(

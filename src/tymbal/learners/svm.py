@@ -105,7 +105,7 @@ class LinearSvm(Validated):
         rotated = (features @ axes).astype(np.float64)
 
         def solve(label: int) -> NDArray[Any]:
-            machine = LinearSVC(C=1, dual=False).fit(rotated, training.labels == label)
+            machine = LinearSVC(C=1, dual=False, tol=1e-7).fit(rotated, training.labels == label)
             return np.append(axes @ machine.coef_[0], machine.intercept_)
 
         solved = np.array(list(training.runner.map(solve, range(len(training.classes)))), np.float32)

@@ -17,8 +17,7 @@ from tymbal.nets.weights import find_weights
 from tymbal.steps.networks import Network
 
 if TYPE_CHECKING:
-    from torch import nn
-
+    from tymbal.nets.classifiers import Classifier
     from tymbal.nets.training import Examples
 
 _STANDARDISING_CLIPS = 512
@@ -59,15 +58,13 @@ class Tune(Learner):
         return Fit(self.train(training.subset(~training.validation), training.subset(training.validation)))
 
     def train(self, training: Training, validation: Training | None = None) -> Node:
-        import torch
-
         from tymbal.nets.classifiers import CascadeClassifier
         from tymbal.nets.training import train_network
         from tymbal.nets.trunk import Trunk
 
         pretrained, examples = self.pretrained, examples_of(training, (self.pictures, *self.copies))
         some = np.arange(0, len(training.clips), 1 + len(training.clips) // _STANDARDISING_CLIPS)
-        sample = torch.from_numpy(examples.inputs(some, np.random.default_rng(0)))
+        sample = examples.inputs(some, np.random.default_rng(0))
 
         def build() -> CascadeClassifier:
             trunk = Trunk(backbone(pretrained.net), pretrained.taps, Path(pretrained.path), pretrained.frozen)
@@ -105,7 +102,9 @@ def examples_of(training: Training, sources: Sequence[Node]) -> "Examples":
     from tymbal.nets.training import Examples
 
     stacks: list[NDArray[Any]] = [
-        found.reshape(-1, *found.shape[-3:]) for source in sources for found in training.runner.each(source, training.clips)
+        found.reshape(-1, *found.shape[-3:])
+        for source in sources
+        for found in training.runner.each(source, training.clips)
     ]
 
     def draw(rows: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.float32]:
@@ -114,7 +113,7 @@ def examples_of(training: Training, sources: Sequence[Node]) -> "Examples":
     return Examples(draw, np.tile(one_hot(training), (len(sources), 1)))
 
 
-def as_step(network: "nn.Module", pictures: Node, shape: Sequence[int]) -> Node:
+def as_step(network: "Classifier", pictures: Node, shape: Sequence[int]) -> Node:
     """The step that gives a trained network's features and softmax, from one run of its ONNX."""
     from tymbal.nets.classifiers import WithSoftmax
     from tymbal.nets.export import to_onnx

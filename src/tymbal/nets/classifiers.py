@@ -1,14 +1,22 @@
-"""Networks that map a batch to (features, logits)."""
+"""The networks that are trained."""
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from tymbal.nets.trunk import Trunk
 
 
-class DenseLayers(nn.Module):
+class Classifier(nn.Module):
+    """Maps a batch to (features, logits)."""
+
+    output: nn.Linear
+
+
+class DenseLayers(Classifier):
     """Hidden layers with ReLU and dropout, then the output. The features are the last hidden layer's."""
 
     def __init__(self, inputs: int, hidden: Sequence[int], classes: int, deviation: float | None = None) -> None:
@@ -36,9 +44,11 @@ class DenseLayers(nn.Module):
 class CascadeClassifier(DenseLayers):
     """Dense layers on a trunk's taps, each averaged over space, or only over time. The features are those."""
 
-    def __init__(self, trunk: Trunk, example: Tensor, hidden: Sequence[int], classes: int, keep_rows: bool) -> None:
+    def __init__(
+        self, trunk: Trunk, example: NDArray[np.float32], hidden: Sequence[int], classes: int, keep_rows: bool
+    ) -> None:
         with torch.no_grad():
-            width = _pool(trunk.eval()(example), keep_rows).shape[1]
+            width = _pool(trunk.eval()(torch.from_numpy(example)), keep_rows).shape[1]
         super().__init__(width, hidden, classes)
         self.trunk, self.keep_rows = trunk, keep_rows
 
@@ -47,7 +57,7 @@ class CascadeClassifier(DenseLayers):
         return features, super().forward(features)[1]
 
 
-class SmallCnn(nn.Module):
+class SmallCnn(Classifier):
     """Nanni et al.'s network from scratch: twice 64 filters and pooling, then 500 units that are the features."""
 
     def __init__(self, rows: int, columns: int, classes: int) -> None:
@@ -71,7 +81,7 @@ class SmallCnn(nn.Module):
 class WithSoftmax(nn.Module):
     """A classifier that gives (features, probabilities), for export."""
 
-    def __init__(self, classifier: nn.Module) -> None:
+    def __init__(self, classifier: Classifier) -> None:
         super().__init__()
         self.classifier = classifier
 

@@ -56,11 +56,14 @@ KNOWN = {
         {"repo_id": "justinchuby/Perch-onnx", "revision": "da88bf8c37c0b3068fc706fe509f633b9fbd28c1"},
     ),
     "birdnet2.4": _Known(
-        Encoder("BirdNET_GLOBAL_6K_V2.4_Model_FP32.tflite", 48_000, 3, "model/GLOBAL_AVG_POOL/Mean", None, "CC-BY-NC-SA-4.0"),
+        Encoder(
+            "BirdNET_GLOBAL_6K_V2.4_Model_FP32.tflite", 48_000, 3, "model/GLOBAL_AVG_POOL/Mean", None, "CC-BY-NC-SA-4.0"
+        ),
         r"birdnet.*v2\.4_model.*\.tflite",
     ),
     "birdnet3.0": _Known(
-        Encoder("the ONNX file of BirdNET+ 3.0.1", 32_000, 3, "embeddings", licence="Apache-2.0"), r"birdnet.*v3\.0.*\.onnx"
+        Encoder("the ONNX file of BirdNET+ 3.0.1", 32_000, 3, "embeddings", licence="Apache-2.0"),
+        r"birdnet.*v3\.0.*\.onnx",
     ),
 }
 

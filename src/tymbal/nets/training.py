@@ -5,19 +5,21 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tymbal.files import replacing
 from tymbal.errors import RecipeError
+from tymbal.files import replacing
+from tymbal.nets.classifiers import Classifier
 from tymbal.nets.schedule import Schedule
 from tymbal.progress import progress
 
 _WARM_UP = 0.1
+_Network = TypeVar("_Network", bound=Classifier)
 
 
 class Examples(NamedTuple):
@@ -39,18 +41,18 @@ def focal_loss(logits: Tensor, targets: Tensor, *, gamma: float, alpha: float) -
 
 
 def train_network(
-    build: Callable[[], nn.Module],
+    build: Callable[[], _Network],
     examples: Examples,
     schedule: Schedule,
     *,
     seed: int,
     validation: Examples | None = None,
     checkpoint: Path | None = None,
-) -> nn.Module:
+) -> _Network:
     """Build a network under the seed and train it; it comes back on the CPU, in evaluation mode.
 
-    The network maps a batch to (features, logits), and its last layer is `output`. With `validation`, training
-    stops after `schedule.patience` epochs without a lower loss, and the best weights are restored. With
+    With `validation`, training stops
+    after `schedule.patience` epochs without a lower loss, and the best weights are restored. With
     `checkpoint`, the state is saved there after each epoch, and a later call carries on to the same result.
     """
     device = best_device()
@@ -108,8 +110,8 @@ class _Loop:
         return saved
 
     def save(self, checkpoint: Path, state: dict[str, Any]) -> None:
-        with replacing(checkpoint) as temporary:
-            torch.save(state | {name: part.state_dict() for name, part in self.parts.items()}, temporary)
+        with replacing(checkpoint) as temporary, temporary.open("wb") as file:
+            torch.save(state | {name: part.state_dict() for name, part in self.parts.items()}, file)
 
     def train_epoch(self, examples: Examples, epoch: int, seed: int) -> None:
         schedule, rng = self.schedule, np.random.default_rng([seed, epoch])

@@ -4,10 +4,12 @@ import contextlib
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import safetensors.torch
 import timm
 import torch
 import torchvision
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from tymbal.errors import WeightsError
@@ -43,10 +45,10 @@ class Trunk(nn.Module):
         for tap in taps:
             self.network.get_submodule(tap).register_forward_hook(self._collect)
 
-    def standardise_like(self, pictures: Tensor) -> None:
+    def standardise_like(self, pictures: NDArray[np.float32]) -> None:
         """Take pictures whose channels have the means and deviations of these, in place of 0..1."""
-        self.mean.copy_(pictures.mean((0, 2, 3))[:, None, None])
-        self.deviation.copy_(pictures.std((0, 2, 3))[:, None, None] + 1e-3)
+        self.mean.copy_(torch.from_numpy(pictures).mean((0, 2, 3))[:, None, None])
+        self.deviation.copy_(torch.from_numpy(pictures).std((0, 2, 3))[:, None, None] + 1e-3)
 
     def train(self, mode: bool = True) -> Self:
         """Frozen modules keep their batch statistics too."""

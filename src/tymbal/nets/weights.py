@@ -7,8 +7,8 @@ from pathlib import Path
 
 import xxhash
 
-from tymbal.files import digest_file, replacing
 from tymbal.errors import WeightsError
+from tymbal.files import digest_file, replacing
 from tymbal.nets.backbones import Backbone
 from tymbal.progress import log
 

@@ -1,5 +1,6 @@
 """The default recipe."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
@@ -13,9 +14,11 @@ from tymbal.nets.backbones import backbone
 from tymbal.nets.encoders import Encoder
 from tymbal.nets.weights import frozen_trunk
 from tymbal.recipes.encoding import encoded
-from tymbal.recipes.front_end import choose_front_end
-from tymbal.recipes.plan import Plan
+from tymbal.recipes.front_end import FrontEnd, choose_front_end
+from tymbal.recipes.plan import Plan, licences
 from tymbal.steps import views
+
+Families = dict[str, tuple[Node, float]]  # features, and their weight before the training folds have their say
 
 
 def fast(
@@ -57,31 +60,42 @@ def fast(
     weights
         A file or folder of weights, in place of the download.
     """
-    network = backbone(net)
-    onnx = frozen_trunk(network, network.middle, weights)
     front_end = choose_front_end(
         clips, rate_hz=rate_hz, fmin_hz=fmin_hz, fmax_hz=fmax_hz, knee_hz=knee_hz, window=window, hop=hop, bands=bands
     )
-    levels = front_end.levels()
-    picture = views.Stretch(levels=levels)
-    deep: dict[str, Node] = {
-        "main view": views.Cascade(picture=picture, onnx=onnx),
-        "sharp view": views.Cascade(picture=views.Stretch(levels=front_end.levels(shorter=4)), onnx=onnx),
-    }
-    handcrafted: dict[str, Node] = {
-        "band levels": views.BandStatistics(levels=levels, relative=True),
-        "spectrum": views.SpectralShares(levels=levels),
-        "cepstrum": views.CepstralStatistics(levels=levels),
-        "rhythm": views.Modulation(picture=picture),
-        "texture": views.Texture(picture=picture),
+    network = backbone(net)
+    families = basic_families(front_end, frozen_trunk(network, network.middle, weights), loudness)
+    return Plan(
+        output=fused(families | encoder_families(encoders, clips)),
+        choices=asdict(front_end),
+        licences=licences([network], encoders),
+    )
+
+
+def basic_families(front_end: FrontEnd, onnx: bytes, loudness: bool) -> Families:
+    """A main view and one that is sharper in time, each seen by the network and by descriptors."""
+    main, sharp = front_end.levels(), front_end.levels(window=1 / 4)
+    picture = views.Stretch(levels=main)
+    families: Families = {
+        "main view": (views.Cascade(picture=picture, onnx=onnx), 2),
+        "sharp view": (views.Cascade(picture=views.Stretch(levels=sharp), onnx=onnx), 2),
+        "band levels": (views.BandStatistics(levels=main, relative=True), 1),
+        "sharp levels": (views.BandStatistics(levels=sharp, relative=True), 1),
+        "spectrum": (views.SpectralShares(levels=main), 1),
+        "cepstrum": (views.CepstralStatistics(levels=main), 1),
+        "rhythm": (views.Modulation(picture=picture), 1),
+        "texture": (views.Texture(picture=picture), 1),
     }
     if loudness:
-        handcrafted["loudness"] = views.BandStatistics(levels=levels, relative=False)
-    heard = {Path(encoder.file).name: encoded(encoder, clips) for encoder in encoders}
-    families = deep | handcrafted | heard
-    scores = KernelRidge(
-        families=tuple(families.values()),
-        names=tuple(families),
-        prior=tuple(4 if name in heard else 2 if name in deep else 1 for name in families),
-    )
-    return Plan(output=Calibrate(scores=scores), choices=asdict(front_end), licences={network.weights: network.licence} | {Path(each.file).name: each.licence for each in encoders})
+        families["loudness"] = (views.BandStatistics(levels=main, relative=False), 1)
+    return families
+
+
+def encoder_families(encoders: Sequence[Encoder], clips: pd.DataFrame, prior: float = 6) -> Families:
+    return {Path(encoder.file).name: (encoded(encoder, clips), prior) for encoder in encoders}
+
+
+def fused(families: Families) -> Node:
+    """Calibrated probabilities from a kernel for each family."""
+    nodes, prior = zip(*families.values(), strict=True)
+    return Calibrate(scores=KernelRidge(families=nodes, names=tuple(families), prior=prior))

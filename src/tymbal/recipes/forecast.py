@@ -48,7 +48,9 @@ def _costs(node: Node, clips: int, pixels: float, networks: Sequence[Backbone]) 
         case TuneWhole(pretrained=pretrained, epochs=epochs):
             net = backbone(pretrained.net)
             size = 5e8 if net.dense else 1e8
-            yield Cost(fit_s=_FITS * epochs * clips * net.gflops / _TRAINING_GFLOPS, cache_bytes=5 * size, model_bytes=size)
+            yield Cost(
+                fit_s=_FITS * epochs * clips * net.gflops / _TRAINING_GFLOPS, cache_bytes=5 * size, model_bytes=size
+            )
         case Tune(pretrained=pretrained, schedule=schedule, copies=copies):
             net, examples = backbone(pretrained.net), clips * (1 + len(copies))
             gflops = net.gflops * pixels / net.side_px**2

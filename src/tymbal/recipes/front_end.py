@@ -10,7 +10,6 @@ import pandas as pd
 
 from tymbal.dsp.survey import nearest_power_of_two
 from tymbal.errors import RecipeError
-from tymbal.graph.node import Node
 from tymbal.graph.runner import Decode
 from tymbal.steps.sounds import Resample, Stft
 from tymbal.steps.views import BandLevels
@@ -44,13 +43,13 @@ class FrontEnd:
                 f"It must rise, within 0 to {self.rate_hz / 2:g} Hz (half of rate_hz), and the knee be positive."
             )
 
-    def levels(self, sound: Node | None = None, *, shorter: int = 1) -> BandLevels:
-        """The band levels of each clip, through a window `shorter` times as short."""
-        window = max(self.window // shorter, 8)
-        resampled = Resample(sound=sound or Decode(), rate_hz=self.rate_hz)
+    def levels(self, *, window: float = 1, hop: int = 1, bands: int = 1) -> BandLevels:
+        """The band levels of each clip, with the window, hop and number of bands multiplied by these."""
+        length = max(round(self.window * window), 8)
+        resampled = Resample(sound=Decode(), rate_hz=self.rate_hz)
         return BandLevels(
-            spectrum=Stft(sound=resampled, window=window, hop=min(self.hop, window)),
-            bands=self.bands,
+            spectrum=Stft(sound=resampled, window=length, hop=min(self.hop * hop, length)),
+            bands=self.bands * bands,
             fmin_hz=self.fmin_hz,
             fmax_hz=self.fmax_hz,
             knee_hz=self.knee_hz,
@@ -76,7 +75,7 @@ def choose_front_end(
         fmax_hz = rate_hz / 2
     if fmin_hz is None:
         lowest = min(by_class["low_hz"].quantile(0.1).min(), fmax_hz) / 2
-        fmin_hz = 2 ** np.floor(np.log2(lowest)) if lowest > fmax_hz / 32 else 0
+        fmin_hz = 2 ** np.floor(np.log2(lowest)) if lowest > abs(fmax_hz) / 32 else 0
     if knee_hz is None:
         far_down = by_class["middle_hz"].median().median() < fmax_hz / 100
         knee_hz = fmax_hz / (256 if far_down else 32)

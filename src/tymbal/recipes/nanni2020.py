@@ -19,7 +19,7 @@ from tymbal.nets.backbones import Backbone, backbone
 from tymbal.nets.weights import find_all, frozen_trunk
 from tymbal.recipes.forecast import forecast
 from tymbal.recipes.images import FLOORS_DB, ImageKind, Imaging
-from tymbal.recipes.plan import Plan
+from tymbal.recipes.plan import Plan, licences
 from tymbal.steps.described import ACOUSTIC, VISUAL, Describe, SamplePatches
 from tymbal.steps.networks import Network, features_of
 from tymbal.steps.pictures import Patches, ReadImage, Square, Zone
@@ -128,7 +128,9 @@ def nanni2020(
 
     if "fus_hand" in ensemble:
         if imaging and (acoustic := [place for place, name in enumerate(ACOUSTIC) if name in descriptors]):
-            members["Acoustic"] = total(RbfSvm(source=Pick(source=imaging.rhythm(), index=at), **svm) for at in acoustic)
+            members["Acoustic"] = total(
+                RbfSvm(source=Pick(source=imaging.rhythm(), index=at), **svm) for at in acoustic
+            )
         for name in filter(descriptors.__contains__, VISUAL):
             members[VISUAL[name].title] = over_images(pictures, lambda image, name=name: visual(name, image))
         fused["fus_hand"] = total(members.values())
@@ -154,7 +156,7 @@ def nanni2020(
         members=members,
         choices={"ensemble": tuple(fused)} | (asdict(imaging) if imaging else {}),
         notes=(*(imaging.notes if imaging else ()), *notes),
-        licences={net.weights: net.licence for net in networks},
+        licences=licences(networks),
         cost=forecast(output, len(clips), pixels, networks),
     )
 

@@ -29,7 +29,8 @@ class Option(NamedTuple):
 
 def options_of(function: Callable[..., Any]) -> dict[str, Option]:
     """The function's keyword-only arguments."""
-    meanings = dict(re.findall(r"^(\w+)\n((?: +.*\n?)+)", inspect.getdoc(function) or "", re.MULTILINE))
+    entries = re.findall(r"^([\w, ]+)\n((?: +.*\n?)+)", inspect.getdoc(function) or "", re.MULTILINE)
+    meanings = {name: meaning for names, meaning in entries for name in names.split(", ")}
     return {
         name: Option(name, parameter.annotation, parameter.default, " ".join(meanings[name].split()))
         for name, parameter in inspect.signature(function).parameters.items()

@@ -1,9 +1,13 @@
 """What a recipe returns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from tymbal.graph.node import Node
+from tymbal.nets.backbones import Backbone
+from tymbal.nets.encoders import Encoder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,3 +33,8 @@ class Plan:
     notes: tuple[str, ...] = ()  # what the user should be told
     licences: dict[str, str] = field(default_factory=dict)  # of the pretrained weights in it
     cost: Cost = field(default_factory=Cost)
+
+
+def licences(networks: Iterable[Backbone], encoders: Iterable[Encoder] = ()) -> dict[str, str]:
+    named = {network.weights: network.licence for network in networks}
+    return named | {Path(encoder.file).name: encoder.licence for encoder in encoders}

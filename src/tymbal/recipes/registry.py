@@ -10,6 +10,7 @@ import pandas as pd
 
 from tymbal.errors import RecipeError, no_such
 from tymbal.nets.encoders import Encoder, find_encoder
+from tymbal.recipes.best import best
 from tymbal.recipes.fast import fast
 from tymbal.recipes.nanni2020 import nanni2020
 from tymbal.recipes.options import as_text, options_of
@@ -17,7 +18,7 @@ from tymbal.recipes.plan import Plan
 from tymbal.recipes.xie2023 import xie2023
 
 Encoders: TypeAlias = "Encoder | str | os.PathLike[str] | Sequence[Encoder | str | os.PathLike[str]]"
-RECIPES: dict[str, Callable[..., Plan]] = {"fast": fast, "nanni2020": nanni2020, "xie2023": xie2023}
+RECIPES: dict[str, Callable[..., Plan]] = {"fast": fast, "best": best, "nanni2020": nanni2020, "xie2023": xie2023}
 
 
 class Recipe:
@@ -34,7 +35,9 @@ class Recipe:
                 raise RecipeError(f"Recipe {name}: {no_such('option', key, known)}")
             self.options[key] = known[key].parse(value)
         if encoders and not _takes_encoders(name):
-            raise RecipeError(f"The recipe {name} takes no encoder. Use {' or '.join(filter(_takes_encoders, RECIPES))}.")
+            raise RecipeError(
+                f"The recipe {name} takes no encoder. Use {' or '.join(filter(_takes_encoders, RECIPES))}."
+            )
         listed = [encoders] if isinstance(encoders, Encoder | str | os.PathLike) else encoders
         self.encoders = [find_encoder(encoder) for encoder in listed]
 
@@ -43,7 +46,9 @@ class Recipe:
         return RECIPES[self.name](clips, *self.encoders, **self.options)
 
     def __str__(self) -> str:
-        options = [f"{key}={as_text(value.name if isinstance(value, Path) else value)}" for key, value in self.options.items()]
+        options = [
+            f"{key}={as_text(value.name if isinstance(value, Path) else value)}" for key, value in self.options.items()
+        ]
         return " ".join([self.name, *options, *(f"with {Path(encoder.file).name}" for encoder in self.encoders)])
 
 
@@ -64,7 +69,13 @@ def recipes_sharing(names: Sequence[str], options: Mapping[str, Any], encoders: 
 def list_recipes() -> pd.DataFrame:
     """Every recipe's options: a row for each, with `recipe`, `about`, `option`, `default` and `meaning`."""
     rows = [
-        (name, (inspect.getdoc(function) or "").partition("\n")[0], option.name, as_text(option.default), option.meaning)
+        (
+            name,
+            (inspect.getdoc(function) or "").partition("\n")[0],
+            option.name,
+            as_text(option.default),
+            option.meaning,
+        )
         for name, function in RECIPES.items()
         for option in options_of(function).values()
     ]

@@ -17,7 +17,7 @@ from tymbal.nets.schedule import Schedule
 from tymbal.nets.weights import find_all
 from tymbal.recipes.forecast import forecast
 from tymbal.recipes.images import PAPER_RATE_HZ, Imaging
-from tymbal.recipes.plan import Plan
+from tymbal.recipes.plan import Plan, licences
 from tymbal.steps.mels import MelViews, PitchShift, View
 from tymbal.steps.networks import Join, features_of, softmax_of
 from tymbal.steps.sounds import Resample
@@ -111,6 +111,6 @@ def xie2023(
         members=members,
         choices={"nets": nets, "rate_hz": rate_hz},
         notes=(note,) * (rate_hz != PAPER_RATE_HZ),
-        licences={net.weights: net.licence for net in networks},
+        licences=licences(networks),
         cost=forecast(output, len(clips), 120 * length / hop, networks),
     )

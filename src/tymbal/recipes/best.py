@@ -1,0 +1,87 @@
+"""The recipe that spends minutes."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+
+from tymbal.errors import RecipeError
+from tymbal.learners.fusion import Blend
+from tymbal.learners.tuning import Pretrained, Tune, ValidationScores
+from tymbal.nets.backbones import backbone
+from tymbal.nets.encoders import Encoder
+from tymbal.nets.schedule import Schedule
+from tymbal.nets.weights import find_all, frozen_trunk
+from tymbal.recipes.fast import basic_families, encoder_families, fused
+from tymbal.recipes.forecast import forecast
+from tymbal.recipes.front_end import choose_front_end
+from tymbal.recipes.plan import Plan, licences
+from tymbal.steps import views
+from tymbal.steps.networks import softmax_of
+
+_TUNING_COLUMNS = 1_300_000  # picture columns that the tuned network is shown in all, unless epochs is set
+
+
+def best(
+    clips: pd.DataFrame,
+    *encoders: Encoder,
+    rate_hz: int | None = None,
+    fmin_hz: float | None = None,
+    fmax_hz: float | None = None,
+    knee_hz: float | None = None,
+    window: int | None = None,
+    hop: int | None = None,
+    bands: int = 128,
+    loudness: bool = True,
+    epochs: int | None = None,
+    weights: Path | None = None,
+) -> Plan:
+    """All of fast, with more views, a second frozen network and a tuned one. Takes minutes.
+
+    Parameters
+    ----------
+    rate_hz, fmin_hz, fmax_hz, knee_hz, window, hop, bands, loudness
+        As for fast.
+    epochs
+        Of the tuned network; 0 leaves it out.
+    weights
+        A folder of weights, in place of the downloads.
+    """
+    front_end = choose_front_end(
+        clips, rate_hz=rate_hz, fmin_hz=fmin_hz, fmax_hz=fmax_hz, knee_hz=knee_hz, window=window, hop=hop, bands=bands
+    )
+    networks = light, other = backbone("mobilenetv2"), backbone("efficientnet_b0")
+    find_all(networks, weights)
+    onnx, picture = frozen_trunk(light, light.middle, weights), views.Stretch(levels=front_end.levels())
+    slow, tall = (views.Stretch(levels=front_end.levels(window=2, **more)) for more in [{"hop": 3}, {"bands": 2}])
+    families = basic_families(front_end, onnx, loudness) | {
+        "second network": (views.Cascade(picture=picture, onnx=frozen_trunk(other, other.middle, weights)), 2),
+        "slow view": (views.Cascade(picture=slow, onnx=onnx), 2),
+        "tall view": (views.Cascade(picture=tall, onnx=onnx), 2),
+        "fine levels": (views.BandStatistics(levels=front_end.levels(window=4, bands=2), relative=not loudness), 1),
+    }
+    members = {"frozen": fused(families | encoder_families(encoders, clips, prior=9))}
+
+    columns = 64 if clips["duration_s"].median() * front_end.rate_hz / front_end.hop < 128 else 128
+    if epochs is None:
+        epochs = min(max(round(_TUNING_COLUMNS / columns / len(clips)), 2), 40)
+    if epochs < 0:
+        raise RecipeError(f"epochs is {epochs}. It must be 0 or more.")
+    output = members["frozen"]
+    if epochs:
+        tuned = Tune(
+            pictures=views.Segments(picture=picture, columns=columns),
+            pretrained=Pretrained.find(light.name, light.middle, weights)._replace(
+                frozen=light.first_block + light.second_block, keep_rows=True
+            ),
+            schedule=Schedule(epochs, 32, "adam", 2e-3, weight_decay=0.01, anneal=True, mixup=0.4, shift=True),
+        )
+        members["tuned"] = ValidationScores(scores=softmax_of(tuned))
+        output = Blend(members=tuple(members.values()), prior=(0.9, 0.1))
+    return Plan(
+        output=output,
+        members=members,
+        choices=asdict(front_end) | {"epochs": epochs},
+        licences=licences(networks, encoders),
+        cost=forecast(output, len(clips), bands * columns, networks),
+    )

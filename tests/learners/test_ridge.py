@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+import sklearn.kernel_ridge
+from numpy.testing import assert_allclose
+from scipy.special import softmax
+from signals import Values, blobs, training_on
+
+from tymbal.data.clips import as_clips
+from tymbal.evaluation.metrics import calibration_error
+from tymbal.graph.fitting import fit_graph
+from tymbal.graph.runner import Runner
+from tymbal.learners import ridge
+from tymbal.learners.calibration import Calibrate, fit_sharpness
+from tymbal.learners.kernels import one_against_rest, rbf, solve_low_rank
+
+
+def test_at_full_rank_it_is_kernel_ridge_and_held_out_scores_are_refits():
+    features, labels = blobs()
+    kernel, targets, folds = rbf(features, features, 0.1), one_against_rest(labels, 3), np.arange(90) // 30
+    weights = np.linspace(0.5, 2, 90, dtype="f")
+    coefficients, held_out = solve_low_rank(kernel.copy(), targets, 0.3 / weights, folds)
+
+    def exact(rows):
+        peer = sklearn.kernel_ridge.KernelRidge(alpha=0.3, kernel="rbf", gamma=0.1)
+        return peer.fit(features[rows], targets[rows], weights[rows]).predict(features)
+
+    assert_allclose(kernel @ coefficients, exact(folds >= 0), atol=5e-3)
+    assert_allclose(held_out[folds == 1], exact(folds != 1)[folds == 1], atol=5e-3)
+
+
+def fitted(features, labels, families):
+    with Runner(cached=False) as runner:
+        scores = ridge.KernelRidge(families=families, names=("",) * len(families), prior=(1,) * len(families))
+        return fit_graph([Calibrate(scores=scores)], training_on(features, labels, runner))[0]
+
+
+def test_a_family_of_noise_is_weighted_down():
+    features, labels = blobs(300, width=4, spread=0.7)
+    noisy = np.hstack([features, np.random.default_rng(1).normal(size=(300, 4))])
+    useful, noise = fitted(noisy, labels, (Values(columns=(0, 4)), Values(columns=(4, 8)))).scores.source.weights
+    assert useful > 1.3 * noise
+
+
+def test_past_the_landmarks_all_clips_count_and_scores_are_calibrated(monkeypatch):
+    monkeypatch.setattr(ridge, "_LANDMARKS", 60)
+    monkeypatch.setattr(ridge, "_TUNING_CLIPS", 30)
+    step = fitted(*blobs(1500, spread=2), (Values(),))
+    assert len(step.scores.matrix) == 60
+    features, labels = blobs(3000, spread=2, seed=1)
+    with Runner(cached=False) as runner:
+        (probabilities,) = runner.run([step], as_clips(features, 1000))
+    centres = blobs(3, spread=0)[0]
+    optimum = (np.linalg.norm(features[:, None] - centres, axis=2).argmin(axis=1) == labels).mean()
+    assert (probabilities.argmax(axis=1) == labels).mean() > optimum - 0.03
+    assert calibration_error(labels, probabilities) < 0.04
+
+
+def test_sharpness_recovers_a_known_temperature_and_stays_finite_without_errors():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(5000, 4))
+    labels = (3 * scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    assert fit_sharpness(scores, labels, np.ones(5000)) == pytest.approx(3, rel=0.06)
+    perfect = fit_sharpness(np.eye(2)[[0, 1] * 4], np.array([0, 1] * 4), np.ones(8))
+    assert softmax([perfect, 0])[0] == pytest.approx(0.9, abs=1e-3)

@@ -1,0 +1,103 @@
+import os
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+from signals import tone
+
+import tymbal
+from tymbal.errors import RecipeError, WeightsError
+from tymbal.nets.encoders import find_encoder
+
+
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    """Takes 0.25 s at 16 kHz, and gives the log power at 32 frequencies from 200 Hz to 3.3 kHz."""
+    phases = 2 * np.pi * np.outer(np.arange(200, 3400, 100), np.arange(160)) / 16_000
+    kernels = np.concatenate([np.sin(phases), np.cos(phases)])[:, None].astype("f") * np.hanning(160).astype("f")
+    constants = {"kernels": kernels, "as_row": np.array([1, 1, -1]), "small": np.float32(1), "last": np.array([2])}
+    graph = helper.make_graph(
+        [
+            helper.make_node("Reshape", ["audio", "as_row"], ["row"]),
+            helper.make_node("Conv", ["row", "kernels"], ["bands"], strides=[80]),
+            helper.make_node("ReduceSumSquare", ["bands", "last"], ["power"], keepdims=0),
+            helper.make_node("Add", ["power", "small"], ["floored"]),
+            helper.make_node("Log", ["floored"], ["embedding"]),
+        ],
+        "encoder",
+        [helper.make_tensor_value_info("audio", onnx.TensorProto.FLOAT, [1, 4000])],
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 64]) for name in ["power", "embedding"]],
+        [numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()],
+    )
+    path = tmp_path_factory.mktemp("encoder") / "small+1,2.onnx"
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9), path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "pitches_hz", "seconds", "slowed"), [(384_000, [40e3, 50e3], 0.01, True), (1000, [20, 25], 8, False)]
+)
+def test_bats_are_slowed_and_whales_sped_up(encoder, tmp_path, rate_hz, pitches_hz, seconds, slowed):
+    sounds = [tone(pitches_hz[n % 2], seconds, rate_hz, seed=n) for n in range(20)]
+    given = f"{encoder},rate_hz=16000,window_s=0.25,output=embedding,licence=MIT"
+    model = tymbal.train(
+        sounds, tmp_path / "m.tymbal", labels=[0, 1] * 10, rate_hz=rate_hz, encoders=[given], check=False
+    )
+    loaded = tymbal.load(tmp_path / "m.tymbal")
+    speed = loaded.info["playback"][0]["speed"]
+    assert speed <= 1 / 16 if slowed else speed >= 16
+    assert loaded.info["licences"][encoder.name] == "MIT"
+    assert loaded.info["family_weights"][encoder.name] > 0.15
+    assert loaded.predict(sounds[:2], rate_hz).equals(model.predict(sounds[:2], rate_hz))
+
+
+@pytest.mark.parametrize(
+    ("settings", "error", "cause"),
+    [
+        ("", RecipeError, "say what this encoder takes"),
+        (",rate_hz=16k,window_s=1", RecipeError, "rate_hz is '16k'"),
+        (",rate=16000", RecipeError, "Did you mean 'rate_hz'"),
+        (",rate_hz=16000,window_s=1", WeightsError, "does not run on 16,000 samples"),
+        (",rate_hz=16000,window_s=0.25,output=embeding", WeightsError, "Did you mean 'embedding'"),
+        (".absent", WeightsError, "no such file"),
+    ],
+)
+def test_a_wrong_description_stops_the_run(encoder, calls, settings, error, cause):
+    with pytest.raises(error, match=cause):
+        tymbal.train(calls, encoders=f"{encoder}{settings}")
+
+
+def test_known_encoders(encoder, tmp_path, monkeypatch):
+    (file := tmp_path / "BirdNET+_V3.0.1_Global_FP32.onnx").touch()
+    assert find_encoder(file) == tymbal.Encoder(file, 32_000, 3, "embeddings", licence="Apache-2.0")
+    assert find_encoder(f"{encoder},like=birdnet2.4").licence == "CC-BY-NC-SA-4.0"
+    asked = []
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *names, revision: asked.append(names) or encoder)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
+    assert find_encoder("perch2") == tymbal.Encoder(encoder, 32_000, 5, "embedding", 0.25, "Apache-2.0")
+    assert asked == [("justinchuby/Perch-onnx", "perch_v2_no_dft.onnx")]
+
+
+def test_recipes_that_take_none_say_so(calls):
+    with pytest.raises(RecipeError, match="Use fast or best"):
+        tymbal.train(calls, recipe="xie2023", encoders=["perch2"])
+
+
+def test_birdnet(calls, cli, tmp_path):
+    if not (birdnet := os.environ.get("BIRDNET_TFLITE")):
+        pytest.skip("BIRDNET_TFLITE does not name the model of BirdNET 2.4")
+    interpreter = pytest.importorskip("ai_edge_litert.interpreter")
+    done = cli("train", calls, "-o", tmp_path / "m.tymbal", "--encoder", birdnet, "--no-check")
+    assert "CC-BY-NC-SA-4.0" in done.out
+    model = tymbal.load(tmp_path / "m.tymbal")
+    assert model.predict(calls.parent / "owl")["label"].tolist() == ["owl"] * 8
+
+    step, window = model.output.scores.source.families[-1], tone(3000, 3, 48_000)
+    with pytest.warns(UserWarning, match="preserve_all_tensors"):
+        peer = interpreter.Interpreter(birdnet, experimental_preserve_all_tensors=True)
+    peer.allocate_tensors()
+    peer.set_tensor(peer.get_input_details()[0]["index"], window[None])
+    peer.invoke()
+    ours = step.compute(tymbal.Sound(window, round(48_000 / step.speed)))[:1024]
+    np.testing.assert_allclose(ours, peer.get_tensor(peer.get_output_details()[0]["index"] - 1)[0], atol=1e-3)

@@ -1,0 +1,111 @@
+"""What holds for every step. A new kind of step must appear in one of `EXAMPLES`, or these tests fail."""
+
+import functools
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from signals import chirp
+
+import tymbal
+from tymbal.data.clips import as_clips
+from tymbal.graph.node import KINDS, BatchStep, Step, upstream
+from tymbal.graph.runner import Runner
+from tymbal.synthetic import RATE_HZ, synthesise
+
+SMALL = {"floors": -90, "epochs": 1, "nets": "mobilenetv2"}
+EXAMPLES = {
+    "fast": ("fast", {}),
+    "best": ("best", {"epochs": 1}),
+    "handcrafted": (
+        "nanni2020",
+        {"ensemble": "fus_hand", "images": "percussive,scattergram", "rate_hz": 24000, "window": 256},
+    ),
+    "networks": (
+        "nanni2020",
+        SMALL | {"ensemble": "cnn+fus_spec", "head": "both", "nets": "alexnet", "fusion": "probability"},
+    ),
+    "whole": ("nanni2020", SMALL | {"ensemble": "fus_spec", "tuning": "whole"}),
+    "cascades": ("xie2023", {"nets": "mobilenetv2,efficientnet_b0", "epochs": 1, "view": "hpss", "length": 8000}),
+}
+TESTED_ELSEWHERE = {"Embed", "PitchShift", "Profile", "Rate", "ReadImage", "SamplePatches"}
+REFERENCES = Path(__file__).with_name("step_references.json")
+every_example = pytest.mark.parametrize("name", EXAMPLES)
+
+
+@functools.cache
+def trained(name):
+    labels = ["owl", "wren", "frog"] * 4
+    sounds = [synthesise(label, site, 0) for site, label in enumerate(labels)]
+    recipe, options = EXAMPLES[name]
+    return tymbal.train(sounds, labels=labels, rate_hz=RATE_HZ, recipe=recipe, options=options, check=False)
+
+
+def scores(model, sounds):
+    return model.predict(sounds, RATE_HZ, all_scores=True).iloc[:, 3:].to_numpy()
+
+
+def test_every_kind_of_step_is_enrolled():
+    used = {type(node).__name__ for name in EXAMPLES for node in upstream([trained(name).output])}
+    ours = {name for name, kind in KINDS.items() if kind.__module__.startswith("tymbal")}
+    steps = {name for name in ours if issubclass(KINDS[name], Step | BatchStep)} - {"Step", "BatchStep"}
+    assert steps - used == TESTED_ELSEWHERE
+
+
+@every_example
+def test_any_sound_gets_probabilities_whatever_its_neighbours(name):
+    odd = [np.zeros(5000), np.ones(1), np.ones(255), 1e6 * chirp(0.1), chirp(3)]
+    found = scores(trained(name), [*odd, chirp()])
+    assert np.isfinite(found).all() and found.min() >= 0
+    assert_allclose(found.sum(axis=1), 1)
+    assert_allclose(found[-1], scores(trained(name), chirp())[0], atol=1e-4)
+
+
+@every_example
+def test_a_saved_model_and_a_warm_cache_give_the_same_scores(name, tmp_path):
+    model = trained(name)
+    model.save(tmp_path / "m.tymbal")
+    loaded, expected = tymbal.load(tmp_path / "m.tymbal"), scores(model, chirp())
+    assert loaded.output == model.output
+    assert_allclose(scores(loaded, chirp()), expected, atol=1e-6)
+    for _ in range(2):
+        with Runner() as runner:
+            assert (runner.run([model.output], as_clips([chirp()], RATE_HZ))[0] == expected).all()
+
+
+def test_models_of_every_recipe_predict_without_the_training_libraries(cli_without, calls, tmp_path):
+    absent = ["torch", "timm", "torchvision", "sklearn", "onnx", "matplotlib", "huggingface_hub"]
+    for name in ["best", "handcrafted", "networks", "cascades"]:
+        trained(name).save(tmp_path / "m.tymbal")
+        done = cli_without(absent, "predict", tmp_path / "m.tymbal", clip := calls.parent / "owl/synthetic_site1_0.wav")
+        assert done.out.splitlines()[1].split(",")[1] == trained(name).predict(clip)["label"].item(), done.err
+
+
+def test_a_steps_output_changes_only_with_its_revision():
+    """Cached results and saved models depend on this. RENEW_REFERENCES=1 stores the present values."""
+    found = {}
+    for name in EXAMPLES:
+        values = {}
+        for node in upstream([trained(name).output]):
+            learned = any(isinstance(value, bytes | np.ndarray) for value in node.settings.values())
+            if isinstance(node, Step) and not learned and all(source in values for source in node.inputs):
+                values[node] = value = node.compute(*([*map(values.get, node.inputs)] or as_clips([chirp()], RATE_HZ)))
+                if isinstance(value, np.ndarray):
+                    flat = value.ravel().astype(float)
+                    moments = [
+                        flat.size,
+                        flat.mean(),
+                        flat.std(),
+                        np.abs(flat) @ np.linspace(0, 1, flat.size) / flat.size,
+                    ]
+                    found[f"{type(node).__name__} {node.key[:8]}"] = [float(f"{moment:.5g}") for moment in moments]
+    if os.environ.get("RENEW_REFERENCES"):
+        lines = [f"{json.dumps(key)}: {found[key]}" for key in sorted(found)]
+        REFERENCES.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    stored = json.loads(REFERENCES.read_text())
+    assert set(found) == set(stored)
+    for key, moments in stored.items():
+        assert_allclose(found[key], moments, rtol=2e-2, atol=1e-4, err_msg=key)

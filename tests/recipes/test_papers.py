@@ -1,0 +1,150 @@
+import logging
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from signals import chirp, tone
+
+import tymbal
+from tymbal.data.clips import as_clips
+from tymbal.errors import RecipeError
+from tymbal.evaluation.testing import announce
+from tymbal.graph.node import upstream
+from tymbal.graph.runner import Decode, Runner
+from tymbal.learners.fusion import SumRule
+from tymbal.learners.heads import RetrainDense
+from tymbal.learners.svm import RbfSvm
+from tymbal.learners.tuning import Tune
+from tymbal.nets import training
+from tymbal.recipes.images import Imaging
+from tymbal.steps.mels import MelViews
+from tymbal.steps.pictures import Zone
+
+ONE_SPLIT = tymbal.Protocol("holdout", 1, 0.25)
+
+
+def clips_like(rate_hz=44100, duration_s=5.0, middle_hz=2000, count=400):
+    return pd.DataFrame(
+        {"label": "a", "rate_hz": rate_hz, "duration_s": duration_s, "middle_hz": middle_hz}, range(count)
+    )
+
+
+def nodes_of(kind, recipe, **options):
+    return [node for node in upstream([tymbal.Recipe(recipe, options).plan(clips_like()).output]) if type(node) is kind]
+
+
+def test_fus_hand_has_an_svm_for_each_image_zone_and_descriptor():
+    machines = nodes_of(RbfSvm, "nanni2020", ensemble="fus_hand")
+    assert len(machines) == 5 + 6 * 3 * 11  # the codebookless model has a classifier of its own
+    assert {(machine.c, machine.gamma) for machine in machines} == {(1000, 0.1)}
+    assert len(nodes_of(SumRule, "nanni2020", ensemble="fus_hand")[-2].members) == 13
+
+
+def test_the_default_ensemble_and_its_forecast(caplog):
+    recipe = tymbal.Recipe("nanni2020", {"nets": "mobilenetv2"})
+    plan = recipe.plan(clips_like())
+    assert plan.choices["ensemble"] == ("fus_hand", "fus_spec", "fus_scatter")
+    assert [node.epochs for node in nodes_of(RetrainDense, "nanni2020", nets="mobilenetv2")] == [40] * 4
+    with caplog.at_level(logging.INFO, "tymbal"):
+        announce(recipe, plan, fits=5)
+    assert "minutes on" in caplog.text and "GB of cache and a model of" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("clips", "expected"),
+    [
+        (clips_like(), (22050, 1024)),
+        (clips_like(96_000), (22050, 1024)),
+        (clips_like(2000, 2, 150), (2000, 128)),
+        (clips_like(384_000, 0.014, 45_000), (384_000, 256)),
+    ],
+)
+def test_the_papers_settings_hold_for_ordinary_audio_only(clips, expected):
+    imaging = Imaging.choose(clips)
+    assert (imaging.rate_hz, imaging.window) == expected
+    assert bool(imaging.notes) == (expected != (22050, 1024))
+
+
+def test_zones_tile_the_image():
+    image = np.arange(30 * 80).reshape(30, 80).astype(np.uint8)
+    assert (np.hstack([Zone(image=Decode(), index=index).compute(image) for index in range(3)]) == image).all()
+
+
+def test_one_run_scores_every_member_and_fusion(calls):
+    options = {
+        "ensemble": "fus_spec+fus_scatter+fus_hp+fus_hand+cnn",
+        "nets": "mobilenetv2",
+        "descriptors": "ssd,lbp,gabor",
+        "floors": -90,
+        "head": "svm",
+        "gamma": "auto",
+        "epochs": 1,
+    }
+    found = tymbal.evaluate(calls, recipe="nanni2020", options=options, protocol=ONE_SPLIT)
+    members = found.members.set_index("member")["auc"]
+    assert {"Acoustic", "LBP", "Gabor", "cnn", "mobilenetv2 in fus_hp", "fus_spec+fus_scatter+fus_hand"} < set(
+        members.index
+    )
+    assert len(members) == 3 + 3 + 5 + 5
+    assert members["fus_hand"] > 0.9
+
+
+def test_ready_made_images(tmp_path):
+    rng = np.random.default_rng(0)
+    for n in range(12):
+        stripes = np.indices((85, 160))[n % 2] // 4 % 2 * 150 + rng.integers(100, size=(85, 160))
+        (folder := tmp_path / "data" / ["across", "along"][n % 2]).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(stripes.astype(np.uint8)).convert(["L", "RGB"][n // 6]).save(folder / f"{n}.png")
+    options = {"descriptors": "ssd,lbp,bsif", "nets": "mobilenetv2", "epochs": 1}
+    model = tymbal.train(tmp_path / "data", tmp_path / "m.tymbal", recipe="nanni2020", options=options, check=False)
+    assert model.info["choices"] == {"ensemble": ("fus_hand", "fus_spec")}
+    assert (
+        tymbal.load(tmp_path / "m.tymbal").predict(tmp_path / "data")["label"].tolist()
+        == ["across"] * 6 + ["along"] * 6
+    )
+    with pytest.raises(RecipeError, match="needs recordings"):
+        tymbal.train(tmp_path / "data")
+
+
+def test_trained_networks_come_back_from_the_cache(calls, monkeypatch):
+    options = {"ensemble": "fus_spec", "nets": "mobilenetv2", "floors": -90, "epochs": 2}
+    first = tymbal.train(calls, recipe="nanni2020", options=options, check=False)
+    monkeypatch.delattr(training, "train_network")
+    assert tymbal.train(calls, recipe="nanni2020", options=options, check=False).output == first.output
+
+
+@pytest.mark.parametrize(("view", "channels"), [("repeat", 1), ("hpss", 3), ("delta", 3)])
+def test_xies_images(view, channels):
+    step = MelViews(sound=Decode(), view=view, length=44100, hop=223, fmin_hz=0)
+    with Runner(cached=False) as runner:
+        short, tiled, long = runner.each(step, as_clips([chirp(0.5), np.tile(chirp(0.5), 4), tone(900, 5)], 22050))
+    assert short.shape == (1, channels, 120, 198)
+    assert (short == tiled).all()
+    assert len(long) == 3
+
+
+def test_xies_defaults():
+    vgg, mobile = nodes_of(Tune, "xie2023")
+    assert (vgg.pretrained.net, len(vgg.pretrained.frozen), mobile.pretrained.net, mobile.pretrained.frozen) == (
+        "vgg16",
+        2,
+        "mobilenetv2",
+        (),
+    )
+    assert vgg.schedule[:4] == (500, 32, "adam", 1e-4)
+    assert (vgg.schedule.mixup, vgg.copies, vgg.pretrained.hidden) == (0.2, (), (512,))
+
+
+def test_pitch_copies_and_validation_clips_are_kept_apart(calls, monkeypatch):
+    seen, train = [], training.train_network
+
+    def watched(build, examples, schedule, **more):
+        seen.append((len(examples.targets), len(more["validation"].targets)))
+        return train(build, examples, schedule, **more)
+
+    monkeypatch.setattr(training, "train_network", watched)
+    options = {"nets": "mobilenetv2", "augment": "pitch", "epochs": 1, "length": 6304, "hop": 128, "frozen": "all"}
+    found = tymbal.evaluate(calls, recipe="xie2023", options=options, protocol=ONE_SPLIT)
+    assert seen == [(3 * 20, 10)]  # two sites train, one validates, one tests
+    assert found.members["member"].tolist() == ["mobilenetv2, svm", "mobilenetv2, softmax"]
