@@ -1,8 +1,7 @@
 """Audio images and acoustic descriptors against their peers, on 5 s of sound at 22,050 Hz, on one thread."""
 
 import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import librosa
 import numpy as np
 from kymatio.scattering1d.frontend.numpy_frontend import ScatteringNumPy1D
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
+from timing import best_seconds
 
 from tymbal.descriptors import acoustic
 from tymbal.dsp import hpss, scattering, stft_magnitude
@@ -26,17 +25,6 @@ def calls(seconds: float) -> NDArray[np.float32]:
     t = np.arange(round(seconds * RATE_HZ)) / RATE_HZ
     warble = np.sin(2 * np.pi * 3000 * t + 80 * np.sin(2 * np.pi * 7 * t)) * (t % 0.4 < 0.15)
     return (0.3 * warble + np.random.default_rng(0).normal(0, 0.02, len(t))).astype(np.float32)
-
-
-def best_seconds(call: Callable[[], object], repeats: int) -> float:
-    """The least processor time of several calls, after one that compiles and fills caches."""
-    times = []
-    with threadpool_limits(1):
-        for _ in range(1 + repeats):
-            start = time.process_time()
-            call()
-            times.append(time.process_time() - start)
-    return min(times[1:])
 
 
 def rows() -> Iterator[tuple[str, str, float, float]]:
@@ -55,9 +43,3 @@ def rows() -> Iterator[tuple[str, str, float, float]]:
     for name in acoustic.RhythmDescriptors._fields:
         ours, peer = (partial(getattr(module, name), samples, RATE_HZ) for module in (acoustic, acoustic_reference))
         yield name.upper(), "NumPy and SciPy", best_seconds(ours, 20), best_seconds(peer, 20)
-
-
-if __name__ == "__main__":
-    for name, peer_name, ours_s, peer_s in rows():
-        times = f"{1e3 * ours_s:7.2f} ms   {peer_name:<16}{1e3 * peer_s:8.2f} ms"
-        print(f"{name:<11}{times}{peer_s / ours_s:7.1f} times")

@@ -1,12 +1,11 @@
 """Each visual descriptor against its peer, on one zone of a spectrogram and one thread."""
 
 import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
+from timing import best_seconds
 
 from tymbal import descriptors
 
@@ -16,17 +15,6 @@ from descriptors import visual_references as plain
 ZONE = (513, 143)  # a third of five seconds at 22,050 Hz, with a window of 1,024 and a hop of 256
 NAMES = ("lbp_hf", "elhf", "ric_lbp", "mlpq", "lpq_ensemble", "hasc", "ahp", "letrist", "clm", "gabor")
 PLAIN = "NumPy and SciPy"
-
-
-def best_seconds(function: Callable[..., object], *arguments: object) -> float:
-    """The least processor time of five calls, after one that compiles and fills caches."""
-    times = []
-    with threadpool_limits(1):
-        for _ in range(6):
-            start = time.process_time()
-            function(*arguments)
-            times.append(time.process_time() - start)
-    return min(times[1:])
 
 
 def rows() -> Iterator[tuple[str, str, float, float]]:
@@ -40,9 +28,4 @@ def rows() -> Iterator[tuple[str, str, float, float]]:
         ("bsif", PLAIN, partial(descriptors.bsif, filters=filters), partial(plain.bsif, filters=filters)),
     ]
     for name, peer_name, ours, peer in pairs:
-        yield name, peer_name, best_seconds(ours, image), best_seconds(peer, image)
-
-
-if __name__ == "__main__":
-    for name, peer_name, ours, peer in rows():
-        print(f"{name:14} {1e3 * ours:6.2f} ms   {peer_name:16} {1e3 * peer:7.2f} ms   {peer / ours:5.1f} times")
+        yield name, peer_name, best_seconds(partial(ours, image)), best_seconds(partial(peer, image))

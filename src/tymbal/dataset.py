@@ -166,8 +166,8 @@ def _grouped_by(labelled: Labelled, pattern: str | None) -> Labelled:
     if pattern is None:
         return labelled
     # Paths count from the data's own folder, so that moving it elsewhere cannot change the groups.
-    home = Path(labelled.name).absolute()
-    root = os.path.normpath(home if home.is_dir() else home.parent) + os.sep
+    home = Path(labelled.name)
+    root = f"{(home if home.is_dir() else home.parent).resolve()}{os.sep}"
     paths = [clip.name.removeprefix(root) for clip in labelled.clips]
     table = labelled.table.assign(group=groups_from_paths(paths, pattern))
     return Labelled(labelled.name, labelled.clips, table, f"the pattern {pattern}")

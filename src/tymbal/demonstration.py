@@ -20,6 +20,8 @@ _NOTICE = "The calls in this folder are synthetic: `tymbal demo` made them, and 
 
 
 class Demo(NamedTuple):
+    """What the demo made."""
+
     model: Model
     evaluation: Evaluation
     predictions: pd.DataFrame

@@ -65,7 +65,7 @@ def features(
         else:
             imaging = Imaging.choose(table)
             for note in imaging.notes:
-                log.info(note)
+                log.warning(note)
             pictures = imaging.named(images or ["spectrogram-90"])
             steps = {(n, n): Pick(source=imaging.rhythm(), index=ACOUSTIC.index(n)) for n in names if n in ACOUSTIC}
         steps |= {

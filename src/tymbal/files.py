@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -20,7 +21,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield temporary
         with temporary.open("r+b") as written:
             os.fsync(written.fileno())
-        temporary.replace(path)
+        temporary.replace(path.resolve())
 
 
 def check_writable(path: Path, suffix: str | None = None) -> None:
@@ -30,8 +31,6 @@ def check_writable(path: Path, suffix: str | None = None) -> None:
     """
     if suffix and path.suffix.lower() != suffix and path.is_file() and path.stat().st_size:
         raise TymbalError(f"{path}: this file exists and would be lost. Give a name that ends in {suffix}.")
-    if path.is_dir():
-        raise TymbalError(f"{path}: this is a folder. Give the name of a file to write.")
     with _beside(path):
         pass
 
@@ -39,18 +38,22 @@ def check_writable(path: Path, suffix: str | None = None) -> None:
 def digest_file(path: Path) -> str:
     """A hash of the file's bytes, which are read again only once the file has changed."""
     status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(0, "it is a folder, a pipe or a device")
     return _digest(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 @lru_cache(maxsize=4096)
 def _digest(path: Path, *_version: int) -> str:
     with path.open("rb", buffering=0) as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 @contextmanager
 def _beside(path: Path) -> Iterator[Path]:
-    temporary = path.parent / f".{secrets.token_hex(6)}{path.suffix}"
+    if path.exists() and not path.is_file():
+        raise TymbalError(f"{path}: this is a folder or a device. Give the name of a file to write.")
+    temporary = path.resolve().parent / f".{secrets.token_hex(6)}{path.suffix}"
     try:
         if not path.parent.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -61,5 +64,5 @@ def _beside(path: Path) -> Iterator[Path]:
             temporary.unlink(missing_ok=True)
     except OSError as error:
         raise TymbalError(
-            f"{path}: cannot be written ({error.strerror}). Choose a writable folder with free space."
+            f"{path}: cannot be written ({error.strerror}). Close it if it is open, or choose a folder with free space."
         ) from error

@@ -92,8 +92,8 @@ def _problems(
         )
     if "fold" in table and (divided := (table.groupby("unit")["fold"].nunique() > 1).sum()):
         yield (
-            f"The fold column divides {count(divided, 'group')}, so their clips are left out of training "
-            "whenever a relative is tested. Put each group in one fold."
+            f"The fold column divides {count(divided, 'group')}, so scores may be too high. "
+            "Put each group in one fold, or evaluate with --protocol grouped."
         )
     if not dataset.grouped_by and "fold" not in table and table["unit"].nunique() > 0.9 * len(table):
         yield (

@@ -56,6 +56,8 @@ def train(
         Also score the recipe on held-out groups, into `model.info["held_out"]`: on every fold, or for a
         slow recipe on the first.
     """
+    if not isinstance(output, str | os.PathLike | None):
+        raise DataError("The second argument of train is the model's file. Give the labels as labels=...")
     chosen = Recipe(recipe, options, encoders)
     labelled = read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by)
     if output is not None:

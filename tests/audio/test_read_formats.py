@@ -170,7 +170,7 @@ def test_impossible_requests_are_refused(sweeps, kind, options, cause):
 
 @pytest.mark.parametrize("kind", ["wav", "flac"])
 def test_one_read_holds_a_limited_number_of_samples(sweeps, monkeypatch, kind):
-    monkeypatch.setattr(reader, "MAX_READ_SAMPLES", RATE)
+    monkeypatch.setattr(reader, "MAX_SAMPLES", RATE)
     assert read(sweeps[kind], start_s=3).duration_s == 1
     with pytest.raises(AudioError, match="too long"):
         read(sweeps[kind])

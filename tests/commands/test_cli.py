@@ -63,7 +63,8 @@ def test_train_says_what_it_chose_and_leaves_out_bad_files(cli, with_bad_files, 
 
 def test_predict_keeps_the_order_and_survives_bad_files(cli, model_file, with_bad_files):
     files = [
-        with_bad_files / name for name in ["wren/synthetic_site1_0.wav", "owl/site1_empty.WAV", "frog/synthetic_site2_0.wav"]
+        with_bad_files / name
+        for name in ["wren/synthetic_site1_0.wav", "owl/site1_empty.WAV", "frog/synthetic_site2_0.wav"]
     ]
     done = cli("predict", model_file, *files)
     found = pd.read_csv(io.StringIO(done.out))
@@ -82,6 +83,13 @@ def test_predict_at_another_rate_and_at_too_low_a_one(cli, model_file, calls, tm
         done = cli("predict", model_file, tmp_path, "-o", tmp_path / "out.csv")
         assert ("cannot hold the model's band" in done.err) == warned
         assert warned or pd.read_csv(tmp_path / "out.csv")["label"].item() == "frog"
+
+
+def test_what_cannot_be_one_clip_is_refused(model_file):
+    model = tymbal.load(model_file)
+    with pytest.raises(tymbal.TymbalError, match="Pick one channel"):
+        model.predict(np.zeros((22050, 2)), 22050)
+    assert "array 0: too long" in model.predict(np.zeros(10**6), 50).attrs["unreadable"]["array 0"]
 
 
 def test_labels_stay_text(cli, tmp_path):

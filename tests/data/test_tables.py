@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tymbal.data import tables
 from tymbal.data.labels import read_labels
 from tymbal.data.tables import write_csv
-from tymbal.errors import DataError
+from tymbal.errors import DataError, TymbalError
 
 CLEAN = "file,label,start,end\nb/a.wav,Mésange,0.5,1.25\nb.wav,NA,2,3\nc.wav,007,,\n"
 
@@ -126,5 +126,6 @@ def test_written_text_is_no_formula_and_reads_back(path, label):
 def test_writing_no_rows_or_to_no_folder(tmp_path):
     write_csv(pd.DataFrame(columns=["file", "=x"]), text := io.StringIO())
     assert text.getvalue() == "file,'=x\n"
-    with pytest.raises(DataError, match="cannot be written"):
-        write_csv(pd.DataFrame(), tmp_path / "gone" / "a.csv")
+    (tmp_path / "file").touch()
+    with pytest.raises(TymbalError, match="cannot be written"):
+        write_csv(pd.DataFrame(), tmp_path / "file" / "a.csv")

@@ -25,9 +25,7 @@ def swelling_noise(length):
 def test_golden_values_of_rp_extract():
     spectrum, histogram = ssd(beating(), 22050).reshape(7, 24), rh(beating(), 22050)
     assert spectrum[0].argmax() == 8
-    assert_allclose(
-        spectrum[:, 8], [9.19425, 23.31721, -0.36162, 1.737, 10.06679, 0.38203, 15.14918], 0, 1e-5
-    )
+    assert_allclose(spectrum[:, 8], [9.19425, 23.31721, -0.36162, 1.737, 10.06679, 0.38203, 15.14918], 0, 1e-5)
     assert histogram.argmax() == 23
     assert_allclose([histogram[23], histogram.sum()], [21.879088, 67.580056], rtol=1e-6)
     variance = mvd(beating(), 22050).reshape(7, 60)[:, 23]

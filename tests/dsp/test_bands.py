@@ -30,5 +30,3 @@ def test_a_tone_lands_in_its_band(rate_hz, hz):
     levels = band_levels(dsp.stft_magnitude(wave, window=1024, hop=512), rate_hz=rate_hz, **band)
     assert levels[:, 9].argmax() == np.abs(band_edges_hz(**band)[1:-1] - hz).argmin()
     assert call_band_hz(wave * np.hanning(len(wave)), rate_hz)[1] == pytest.approx(hz, rel=0.03)
-
-

@@ -59,13 +59,13 @@ def test_a_test_clips_label_and_neighbours_do_not_move_its_score(table):
     np.testing.assert_allclose(one["score"][other.index], other["score"], atol=1e-5)
 
 
-def test_a_fold_column_is_followed_but_copies_are_kept_out_of_training(table, caplog):
+def test_a_fold_column_is_followed_but_copies_are_kept_out_of_training(table):
     table = table.assign(fold=table.pop("group"))
     copied = pd.concat([table, table[:1].assign(fold="site2")], ignore_index=True)
-    site1, site2, site3, _ = splits_of(copied).splits
+    (site1, site2, site3, _), *_, cautions = splits_of(copied)
     assert site1.test.tolist() == copied.index[copied["fold"] == "site1"].tolist()
     assert 40 not in site1.train and 0 not in site2.train and {0, 40} <= set(site3.train)
-    assert "left out 2 clips" in caplog.text
+    assert "left out 2 clips" in cautions[0]
 
 
 @pytest.mark.parametrize(
@@ -81,10 +81,16 @@ def test_protocols(table, protocol):
         assert bool(set(groups[train]) & set(groups[test])) == protocol[0].startswith("stratified")
 
 
-def test_a_given_test_set_is_kept_out_of_training(table, caplog):
+def test_a_fold_column_that_divides_groups_is_followed_and_said_to(table):
+    found = splits_of(table.assign(fold=table.index % 2))
+    assert [(len(split.train), len(split.test)) for split in found.splits] == [(20, 20)] * 2
+    assert "divide 4 groups" in found.cautions[0] and "given groups" not in found.grouping
+
+
+def test_a_given_test_set_is_kept_out_of_training(table):
     found = tymbal.evaluate(table, test=table[table["group"] == "site4"])
     assert len(found.predictions) == 10
-    assert "left out 10 clips" in caplog.text
+    assert "left out 10 clips" in found.cautions[0]
 
 
 def test_a_class_from_one_group_counts_as_errors(table):

@@ -35,9 +35,9 @@ def fitted(features, labels, families):
 
 
 def test_a_family_of_noise_is_weighted_down():
-    features, labels = blobs(300, width=4, spread=0.7)
-    noisy = np.hstack([features, np.random.default_rng(1).normal(size=(300, 4))])
-    useful, noise = fitted(noisy, labels, (Values(columns=(0, 4)), Values(columns=(4, 8)))).scores.source.weights
+    features, labels = blobs(300, width=4, spread=1)
+    noisy = np.hstack([features, np.random.default_rng(1).normal(size=(300, 60))])
+    useful, noise = fitted(noisy, labels, (Values(columns=(0, 4)), Values(columns=(4, 64)))).scores.source.weights
     assert useful > 1.3 * noise
 
 

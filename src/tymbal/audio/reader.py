@@ -12,14 +12,13 @@ from tymbal.audio.channels import CELL_FRAMES, mix
 from tymbal.audio.files import CONVERT_WITH
 from tymbal.audio.riff import Riff, read_riff
 from tymbal.audio.sndfile import open_sndfile
-from tymbal.audio.sound import Sound
+from tymbal.audio.sound import MAX_SAMPLES, Sound
 from tymbal.audio.source import Block, Report, Source
 from tymbal.audio.wav import open_wav
 from tymbal.errors import AudioError
 
 MIN_RATE_HZ, MAX_RATE_HZ = 50, 3_000_000
 MAX_CHANNELS = 256
-MAX_READ_SAMPLES = 2**28
 
 # Float files scaled like 32-bit integers stay below this; the power of much more would overflow.
 _MAX_AMPLITUDE = 2.0**32
@@ -36,7 +35,7 @@ def read(
     expansion: float | None = None,
     report: Report | None = None,
 ) -> Sound:
-    """Read a recording, or a span of it, of up to `MAX_READ_SAMPLES` samples.
+    """Read a recording, or a span of it, of up to `MAX_SAMPLES` samples.
 
     Parameters
     ----------
@@ -62,7 +61,7 @@ def read(
         channel=channel,
         expansion=expansion,
         report=report,
-        max_samples=MAX_READ_SAMPLES,
+        max_samples=MAX_SAMPLES,
     ):
         held += block.samples.data
         rate_hz = block.rate_hz

@@ -6,6 +6,10 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
+from tymbal.errors import AudioError
+
+MAX_SAMPLES = 2**28
+
 
 @dataclass(frozen=True, eq=False)
 class Sound:
@@ -22,6 +26,11 @@ class Sound:
         """The same sound at another rate, at least one sample long."""
         if rate_hz == self.rate_hz:
             return self
+        if self.duration_s * rate_hz > MAX_SAMPLES:
+            raise AudioError(
+                f"too long to hold in memory at {rate_hz:,} Hz; the limit is {MAX_SAMPLES / rate_hz:,.0f} s. "
+                "Cut it into shorter clips."
+            )
         samples = soxr.resample(self.samples, self.rate_hz, rate_hz)
         return Sound(samples if len(samples) else self.samples[:1], rate_hz)
 

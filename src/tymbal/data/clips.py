@@ -15,6 +15,7 @@ from tymbal.errors import AudioError, DataError
 from tymbal.files import digest_file
 
 Audio: TypeAlias = "str | os.PathLike[str] | Sound | Iterable[Any]"
+_CHANNELS_NOT_SAMPLES = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +40,10 @@ class Clip:
             return xxhash.xxh3_128_hexdigest(self.source.samples.data, seed=self.source.rate_hz)
         try:
             return digest_file(self.source)
-        except OSError as error:
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", error)
             raise AudioError(
-                f"{self.source}: cannot be opened ({error.strerror}). Check the path and its permissions."
+                f"{self.source}: cannot be opened ({cause}). Check the path and its permissions."
             ) from error
 
     @cached_property
@@ -60,6 +62,11 @@ def as_clips(
     expansion: float | None = None,
 ) -> list[Clip]:
     """One whole clip for each path, `Sound`, or one-dimensional array of samples at `rate_hz`."""
+    if isinstance(items, np.ndarray) and items.ndim == 2 and items.shape[1] <= _CHANNELS_NOT_SAMPLES:
+        raise DataError(
+            f"An array of shape {items.shape} looks like (samples, channels), where each row must be a clip. "
+            "Pick one channel, as in samples[:, 0]."
+        )
     clips = []
     for index, item in enumerate(items):
         if isinstance(item, str | os.PathLike):
@@ -83,8 +90,9 @@ def clips_in(
     single = isinstance(audio, str | os.PathLike | Sound) or (
         isinstance(audio, np.ndarray) and audio.ndim == 1 and audio.dtype.kind in "fiu"
     )
-    items: list[Any] = []
-    for item in [audio] if single else audio:  # type: ignore[union-attr]
+    given: Any = [audio] if single else audio
+    items = []
+    for item in given:
         is_folder = isinstance(item, str | os.PathLike) and os.path.isdir(item)  # noqa: PTH112
         items += find_audio([Path(item)], IMAGE_SUFFIXES if images else AUDIO_SUFFIXES) if is_folder else [item]
     return as_clips(items, rate_hz, channel=channel, expansion=expansion)

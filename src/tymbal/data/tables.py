@@ -16,6 +16,7 @@ import charset_normalizer
 import pandas as pd
 
 from tymbal.errors import DataError
+from tymbal.files import replacing
 
 MAX_TABLE_BYTES = 2**28
 MAX_ROWS = 2_000_000
@@ -106,12 +107,8 @@ def write_csv(frame: pd.DataFrame, target: str | Path | TextIO) -> None:
     if not isinstance(target, str | Path):
         target.write(data.decode("utf-8"))
         return
-    try:
-        Path(target).write_bytes(data)
-    except OSError as error:
-        raise DataError(
-            f"{target}: cannot be written ({error.strerror}). Close it if it is open, or choose another path."
-        ) from None
+    with replacing(Path(target)) as temporary:
+        temporary.write_bytes(data)
 
 
 def _guard(cell: object) -> object:

@@ -35,7 +35,8 @@ def delta(image: NDArray[np.float32], *, order: int) -> NDArray[np.float32]:
 def _filters(bins: int, rate_hz: int, bands: int, fmin_hz: float) -> NDArray[np.float32]:
     """Triangles of equal area. The scale has 15 even steps up to 1 kHz, then 27 for each factor of 6.4."""
     ends = np.array([fmin_hz, rate_hz / 2]) / 1000
-    mels = np.linspace(*(15 * np.minimum(ends, 1) + 27 * np.log(np.maximum(ends, 1)) / np.log(6.4)), bands + 2)
+    low, high = 15 * np.minimum(ends, 1) + 27 * np.log(np.maximum(ends, 1)) / np.log(6.4)
+    mels = np.linspace(low, high, bands + 2)
     edges = 1000 * np.where(mels < 15, mels / 15, 6.4 ** ((mels - 15) / 27))
     frequencies = np.linspace(0, rate_hz / 2, bins)
     corners = np.lib.stride_tricks.sliding_window_view(edges, 3)

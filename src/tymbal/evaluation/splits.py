@@ -10,9 +10,14 @@ from numpy.typing import NDArray
 from tymbal.data.folds import deal_folds
 from tymbal.dataset import Dataset
 from tymbal.errors import DataError, no_such
-from tymbal.progress import count, log
+from tymbal.progress import count
 
 ProtocolName = Literal["auto", "grouped", "holdout", "stratified", "stratified-holdout"]
+_ALWAYS_KEPT = "source recording and duplicate clips only"
+_UNGROUPED = (
+    "Nearly every clip counts as its own group. If several come from one recording, site or animal, this score is "
+    "too high: say which with a group column or --group-by, and use a protocol that keeps groups whole."
+)
 
 
 class Split(NamedTuple):
@@ -25,7 +30,8 @@ class Splits(NamedTuple):
     splits: list[Split]
     protocol: str  # in words
     grouping: str  # in words
-    units: NDArray[np.intp]  # what no split divides, and so what a learner must not divide either
+    units: NDArray[np.intp]  # what a learner's inner folds must not divide
+    cautions: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -62,11 +68,11 @@ class Protocol:
         labels = pd.factorize(table["label"], sort=True)[0]
         ignore_groups = self.name.startswith("stratified")
         units = table["source" if ignore_groups else "unit"].to_numpy()
-        grouping = "source recording and duplicate clips only" if ignore_groups else dataset.grouping
+        grouping = _ALWAYS_KEPT if ignore_groups else dataset.grouping
         if self.name == "auto" and "fold" in table:
             tests = {str(name): (table["fold"] == name).to_numpy() for name in sorted(table["fold"].unique())}
-            words, grouping = f"the {len(tests)} folds of the fold column", f"the fold column, {grouping}"
-        elif self.name.endswith("holdout"):
+            return _as_given(dataset, tests, f"the {len(tests)} folds of the fold column")
+        if self.name.endswith("holdout"):
             shares = np.array([1 - self.test_fraction, self.test_fraction])
             tests = {str(n + 1): deal_folds(labels, units, shares, seed + n) == 1 for n in range(self.folds)}
             words = f"{count(self.folds, 'hold-out')} of {self.test_fraction:.0%}"
@@ -74,24 +80,42 @@ class Protocol:
             folds = deal_folds(labels, units, np.ones(self.folds), seed)
             tests = {str(n + 1): folds == fold for n, fold in enumerate(np.unique(folds))}
             words = f"{len(tests)}-fold cross-validation"
-        return Splits(_separate(dataset, tests, units), words, grouping, units)
+        cautions = [_UNGROUPED] if len(np.unique(units)) > 0.9 * len(units) else []
+        return Splits(_separate(dataset, tests, units), words, grouping, units, tuple(cautions))
 
 
 def given_test_set(training: Dataset, test: Dataset) -> tuple[Dataset, Splits]:
     """The two sets as one, with the split between them. Groups of the same name are one group."""
     both = training.joined(test)
     is_test = np.arange(len(both.clips)) >= len(training.clips)
-    units = both.table["unit"].to_numpy()
-    splits = _separate(both, {"test": is_test}, units)
-    return both, Splits(splits, f"the test set {test.name}", both.grouping, units)
+    return both, _as_given(both, {"test": is_test}, f"the test set {test.name}")
+
+
+def _as_given(dataset: Dataset, tests: dict[str, NDArray[np.bool_]], words: str) -> Splits:
+    """The user's own splits, less any training clip that shares a recording or a waveform with a test clip."""
+    units = dataset.table["unit"].to_numpy()
+    splits = _separate(dataset, tests, dataset.table["source"].to_numpy())
+    dropped = sum(len(units) - len(split.train) - len(split.test) for split in splits)
+    divided = set().union(*(np.intersect1d(units[split.train], units[split.test]) for split in splits))
+    cautions = []
+    if dropped:
+        cautions.append(
+            f"Training left out {count(dropped, 'clip')} (summed over splits) that share a recording or a "
+            "waveform with test clips."
+        )
+    if divided:
+        cautions.append(
+            f"These splits divide {count(len(divided), 'group')}, so the score may be too high. "
+            "--protocol grouped keeps groups whole."
+        )
+    return Splits(splits, words, _ALWAYS_KEPT if divided else dataset.grouping, units, tuple(cautions))
 
 
 def _separate(dataset: Dataset, tests: dict[str, NDArray[np.bool_]], units: NDArray[np.intp]) -> list[Split]:
     """A split for each test set, training on the clips that share no unit with it."""
-    splits, dropped = [], 0
+    splits = []
     for name, is_test in tests.items():
         train = np.flatnonzero(~np.isin(units, units[is_test]))
-        dropped += (~is_test).sum() - len(train)
         if not is_test.any() or dataset.table["label"].iloc[train].nunique() < 2:
             raise DataError(
                 f"{dataset.name}: keeping groups whole ({dataset.grouping}) leaves split {name} with "
@@ -99,9 +123,4 @@ def _separate(dataset: Dataset, tests: dict[str, NDArray[np.bool_]], units: NDAr
                 "than a test needs. Add recordings from other groups, or check the groups and folds."
             )
         splits.append(Split(name, train, np.flatnonzero(is_test)))
-    if dropped:
-        log.warning(
-            f"The given split divides groups, recordings or duplicates. To keep the test fair, training left "
-            f"out {count(dropped, 'clip')} (summed over splits) related to test clips."
-        )
     return splits

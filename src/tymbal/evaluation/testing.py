@@ -35,11 +35,11 @@ def announce(recipe: Recipe, plan: Plan, fits: int) -> None:
     choices = " ".join(f"{name}={as_text(value)}" for name, value in plan.choices.items())
     log.info(f"Recipe {recipe.name} uses {choices} (change any with --set).")
     for note in plan.notes:
-        log.info(note)
+        log.warning(note)
     cost = plan.cost
     seconds = cost.once_s + fits * cost.fit_s
     if seconds > LONG_S:
-        log.info(
+        log.warning(
             f"Expect roughly {count(round(seconds / cores() / 60) or 1, 'minute')} on {count(cores(), 'core')}, "
             f"{cost.cache_bytes / 1e9:.1f} GB of cache and a model of {cost.model_bytes / 1e6:,.0f} MB. "
             "If it is interrupted, the same command carries on from the cache."
@@ -124,16 +124,11 @@ def _widen(scores: NDArray[Any], own: Sequence[str], classes: Sequence[str], are
 
 def _cautions(dataset: Dataset, splits: Splits) -> tuple[str, ...]:
     labels = dataset.table["label"]
-    cautions = []
+    cautions = list(splits.cautions)
     unseen = {label for s in splits.splits for label in set(labels.iloc[s.test]) - set(labels.iloc[s.train])}
     if unseen:
         cautions.append(
             f"A split had no training clips of {', '.join(sorted(unseen))}, so its test clips count as errors. "
             "Add recordings of them from other groups."
-        )
-    if "fold" not in splits.grouping and len(np.unique(splits.units)) > 0.9 * len(labels):
-        cautions.append(
-            "Nearly every clip counts as its own group. If several come from one recording, site or animal, this "
-            "score is too high: say which with a group column or --group-by."
         )
     return tuple(cautions)

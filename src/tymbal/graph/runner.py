@@ -149,7 +149,8 @@ class Runner:
         good = [key for place, key in keys.items() if place not in failed]
         if not good:
             return [], failed
-        values = {leaf: np.stack([*map(rows.pop(leaf).get, good)]) for leaf in leaves}  # type: ignore[type-var]
+        values = {leaf: np.stack([rows[leaf][key] for key in good]) for leaf in leaves}
+        del rows
         for node in upstream(steps, stop=lambda node: isinstance(node, Step)):
             if isinstance(node, BatchStep):
                 values[node] = node.compute(*(values[source] for source in node.inputs))
@@ -181,7 +182,7 @@ class Runner:
                 else:
                     values[step] = step.compute(*([values[source] for source in step.inputs] or [clip]))
         except AudioError as error:
-            return error
+            return AudioError(f"{clip.name}: {error}") if step.inputs else error
         return [values[leaf] for leaf in leaves]
 
     def _keep(self, clip: Clip, sound: audio.Sound) -> audio.Sound:

@@ -1,6 +1,7 @@
 """The pretrained networks, as a table."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from tymbal.errors import RecipeError, no_such
 
@@ -16,7 +17,7 @@ class Backbone:
 
     name: str
     architecture: str  # the library that builds it, and its name there
-    arguments: tuple[tuple[str, bool], ...] = ()
+    arguments: tuple[tuple[str, Any], ...] = ()
     weights: str  # a repository on the Hugging Face hub, or a URL
     licence: str
     trunk_end: str  # the module whose output feeds the dense layers

@@ -1,4 +1,4 @@
-"""Nanni, Costa, Aguiar, Mangolin, Brahnam and Silla (2020): an ensemble of networks and texture descriptors."""
+"""Nanni et al. (2020): an ensemble of networks and texture descriptors."""
 
 from collections.abc import Iterable
 from dataclasses import asdict

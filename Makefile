@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/.train
+	$(BIN)/tymbal demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# make bench DATA=folder BIRDNET=file.tflite [PARTS="speed functions"]
+bench: $(VENV)/.dev
+	$(BIN)/python benchmarks/run.py $(PARTS) $(if $(DATA),--data "$(DATA)") $(if $(BIRDNET),--birdnet "$(BIRDNET)")
+
+$(VENV)/.train: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -e ".[train]"
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.train
+	$(BIN)/pip install -e ".[train,dev,tflite]"
+	touch $@

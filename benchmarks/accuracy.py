@@ -1,0 +1,35 @@
+"""Balanced accuracy on each set's own folds, with true labels and with shuffled ones."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+import tymbal
+from tymbal.data.labels import read_labels
+
+
+def scores(tables: list[Path], recipe: str, encoders: list[Path]) -> Iterator[str]:
+    found = []
+    for table in tables:
+        result = tymbal.evaluate(table, recipe=recipe, encoders=encoders)
+        found.append(result.balanced_accuracy)
+        calibration = result.to_dict()["calibration_error"]
+        yield f"{table.parent.name:13} {_with_interval(result)}, calibration error {100 * calibration:.1f}"
+    yield f"{'mean':13} {100 * np.mean(found):.1f}"
+
+
+def shuffled(tables: list[Path], repeats: int = 3) -> Iterator[str]:
+    """Each run of one label within a group takes the label of another, so only a leak could beat chance."""
+    for table in tables:
+        for seed in range(repeats):
+            clips = read_labels(table)
+            runs = clips.groupby(["group", "label"])
+            labels = np.random.default_rng(seed).permutation(runs["label"].first().to_numpy())
+            result = tymbal.evaluate(clips.assign(label=labels[runs.ngroup()]))
+            yield f"{table.parent.name:13} {_with_interval(result)}; chance is {100 / len(result.classes):.1f}"
+
+
+def _with_interval(result: tymbal.Evaluation) -> str:
+    low, high = result.intervals["balanced_accuracy"]
+    return f"{100 * result.balanced_accuracy:.1f} ({100 * low:.1f} to {100 * high:.1f})"

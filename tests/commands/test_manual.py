@@ -1,0 +1,48 @@
+"""The manual's examples and links hold."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import typer
+
+import tymbal
+from tymbal.cli.commands import app
+from tymbal.cli.options import as_options
+from tymbal.recipes.registry import recipes_sharing
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists()
+
+
+@every_page
+def test_commands_parse_and_name_real_options(page):
+    text = page.read_text(encoding="utf-8")
+    lines = re.findall(r"^tymbal +(\w+ .*?)$", "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)), re.MULTILINE)
+    lines += [f"evaluate DATA --recipe xie2023 {ending}" for ending in re.findall(r"`(--variant .*?)`", text)]
+    for line in lines:
+        name, *arguments = shlex.split(line, comments=True)
+        given = typer.main.get_command(app).commands[name].make_context(name, arguments).params
+        recipes = given.get("recipe") or "fast"
+        for variant in given.get("variant") or [""]:
+            options = as_options([*(given.get("settings") or ()), *variant.split()])
+            assert recipes_sharing([recipes] if isinstance(recipes, str) else recipes, options, ())
+
+
+def test_the_python_page_runs(capsys):
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(encoding="utf-8"), re.DOTALL):
+        exec(code, {})
+    printed = capsys.readouterr().out
+    assert "Balanced accuracy" in printed and "score:owl" in printed and "(302,)" in printed
+
+
+def test_every_public_name_resolves():
+    assert all(getattr(tymbal, name).__doc__ for name in tymbal.__all__)
