@@ -1,16 +1,18 @@
 """tymbal as a scikit-learn estimator."""
 
+import os
 from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from tymbal.data.clips import as_clips
+from tymbal.errors import DataError
 from tymbal.graph.runner import Runner
 from tymbal.recipes.registry import Encoders
 from tymbal.training import train
@@ -42,7 +44,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         options: dict[str, Any] | None = None,
         encoders: Encoders = (),
         rate_hz: int | None = None,
-        random_state: int = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.recipe = recipe
         self.options = options
@@ -54,6 +56,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Train on the clips. Weights and calibration are chosen with each of `groups` kept whole."""
         labels = column_or_1d(y, warn=True)
         check_classification_targets(labels)
+        seed = self.random_state
         self.model_ = train(
             _items(X),
             labels=labels,
@@ -63,7 +66,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             options=self.options,
             encoders=self.encoders,
             check=False,
-            seed=self.random_state or 0,
+            seed=seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31 - 1)),
         )
         self.classes_ = np.array([label for label in np.unique(labels) if str(label) in self.model_.classes])
         return self
@@ -88,6 +91,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 def _items(X: Iterable[Any]) -> list[Any]:
     """The clips of `X`, which may also be a data frame of samples or one column of paths."""
+    if isinstance(X, str | os.PathLike):
+        raise DataError(f"X is the one path {X}. Give a list of paths or of arrays, one for each clip.")
     if getattr(X, "ndim", 1) != 2:
         return list(X)
     rows = np.asarray(X)

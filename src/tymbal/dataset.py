@@ -17,8 +17,10 @@ from tymbal.errors import DataError
 from tymbal.graph.runner import Decode, Runner
 from tymbal.progress import count, log, report_failures
 from tymbal.steps.pictures import ReadImage
-from tymbal.steps.sounds import PROFILE_COLUMNS, Profile
+from tymbal.steps.sounds import PROFILE_COLUMNS, Profile, report_repairs
 
+_GIVEN = "the given groups"
+ALWAYS_GROUPED = "source recording and duplicate clips"
 Data: TypeAlias = "Labelled | str | os.PathLike[str] | pd.DataFrame | Iterable[Any]"
 
 
@@ -28,7 +30,7 @@ class Labelled:
 
     name: str
     clips: list[Clip]
-    table: pd.DataFrame  # label and, where given, group and fold
+    table: pd.DataFrame  # label and, where given, group, fold, and what a pattern matched
     grouped_by: str | None
 
 
@@ -51,7 +53,7 @@ class Dataset:
     @property
     def grouping(self) -> str:
         """In words, what is kept on one side of a split."""
-        return ", ".join(filter(None, [self.grouped_by, "source recording and duplicate clips"]))
+        return ", ".join(filter(None, [self.grouped_by, ALWAYS_GROUPED]))
 
     def joined(self, other: "Dataset") -> "Dataset":
         fingerprints = np.concatenate([self.fingerprints, other.fingerprints])
@@ -127,7 +129,7 @@ def read_data(
             raise DataError(f"Label {blank.argmax()} is blank. Give every clip a label, or leave it out.")
         if groups is not None:
             table["group"] = _column("groups", groups, len(found))
-    return _grouped_by(Labelled(name, found, table, "the given groups" if "group" in table else None), group_by)
+    return _grouped_by(Labelled(name, found, table, _GIVEN if "group" in table else None), group_by)
 
 
 def survey(labelled: Labelled, runner: Runner) -> Dataset:
@@ -135,7 +137,7 @@ def survey(labelled: Labelled, runner: Runner) -> Dataset:
     images = sum(clip.is_image for clip in labelled.clips) > len(labelled.clips) / 2
     profile = Profile(source=ReadImage() if images else Decode())
     (profiles,), failures = runner.attempt([profile], labelled.clips, "Reading clips")
-    unreadable = report_failures({labelled.clips[place].name: error for place, error in failures.items()})
+    unreadable = report_failures({labelled.clips[place].title: error for place, error in failures.items()})
     if not len(profiles):
         raise DataError(f"{labelled.name}: there is no readable clip. Check the paths and the files.")
     clips = [clip for place, clip in enumerate(labelled.clips) if place not in failures]
@@ -144,6 +146,7 @@ def survey(labelled: Labelled, runner: Runner) -> Dataset:
     table.insert(1, "start", [clip.start_s for clip in clips])
     table.insert(2, "end", np.array([clip.end_s for clip in clips], float))
     table[PROFILE_COLUMNS] = profiles[:, : len(PROFILE_COLUMNS)]
+    report_repairs(clips, table["repairs"])
     recordings = [int(clip.recording[:13], 16) for clip in clips]
     fingerprints = np.column_stack([recordings, table["length"], profiles[:, len(PROFILE_COLUMNS) :]])
     table = _numbered(table, fingerprints)
@@ -156,9 +159,10 @@ def survey(labelled: Labelled, runner: Runner) -> Dataset:
 
 def _numbered(table: pd.DataFrame, fingerprints: NDArray[np.float64]) -> pd.DataFrame:
     copies, sources = copies_and_sources(fingerprints)
-    groups = table.get("group", pd.Series("", table.index))
-    named = pd.factorize(groups.where(groups != ""))[0]
-    units = join_groupings(sources, np.where(named < 0, -1 - np.arange(len(table)), named))
+    units = sources
+    for column in table.columns.intersection(["group", "matched"]):
+        named = pd.factorize(table[column].where(table[column] != ""))[0]
+        units = join_groupings(units, np.where(named < 0, -1 - np.arange(len(table)), named))
     return table.assign(copy=copies, source=sources, unit=units)
 
 
@@ -169,8 +173,9 @@ def _grouped_by(labelled: Labelled, pattern: str | None) -> Labelled:
     home = Path(labelled.name)
     root = f"{(home if home.is_dir() else home.parent).resolve()}{os.sep}"
     paths = [clip.name.removeprefix(root) for clip in labelled.clips]
-    table = labelled.table.assign(group=groups_from_paths(paths, pattern))
-    return Labelled(labelled.name, labelled.clips, table, f"the pattern {pattern}")
+    given = _GIVEN if "group" in labelled.table else None
+    table = labelled.table.assign(matched=groups_from_paths(paths, pattern))
+    return Labelled(labelled.name, labelled.clips, table, ", ".join(filter(None, [given, f"the pattern {pattern}"])))
 
 
 def _column(name: str, values: Iterable[Any] | None, length: int) -> Sequence[str]:

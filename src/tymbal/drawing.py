@@ -15,7 +15,7 @@ from tymbal.errors import AudioError
 from tymbal.files import check_writable, replacing
 from tymbal.graph.node import Node
 from tymbal.graph.runner import Decode, Runner
-from tymbal.progress import progress, report_failures
+from tymbal.progress import named_apart, progress, report_failures
 from tymbal.recipes.images import IMAGE_NAMES, Imaging
 from tymbal.steps.pictures import Grey, Scattergram, Spectrogram
 from tymbal.steps.sounds import PROFILE_COLUMNS, Profile
@@ -48,7 +48,7 @@ def images(
     """
     kinds = list(Imaging().named(kinds or IMAGE_NAMES))
     clips = clips_in(audio, rate_hz, channel=channel, expansion=expansion)
-    targets = [Path(folder) / f"{name}.png" for name in _file_names(clips)]
+    targets = [Path(folder) / f"{name}.png" for name in named_apart(Path(clip.name).name for clip in clips)]
     check_writable(Path(folder) / "image.png")
     rows, failures = [], {}
     with Runner(cached=False) as runner, progress("Drawing", len(clips)) as advance:
@@ -65,13 +65,6 @@ def images(
     frame = pd.DataFrame(rows, columns=["file", "image"])
     frame.attrs["unreadable"] = report_failures(failures)
     return frame
-
-
-def _file_names(clips: Sequence[Clip]) -> list[str]:
-    """Each recording's own name, numbered where several share one."""
-    names = pd.Series([Path(clip.name).name for clip in clips], dtype=object)
-    turns = names.groupby(names.str.casefold()).cumcount()
-    return [f"{name}.{turn + 1}" if turn else name for name, turn in zip(names, turns, strict=True)]
 
 
 def _figure(clip: Clip, kinds: Sequence[str], runner: Runner) -> Figure:

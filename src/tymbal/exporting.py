@@ -47,7 +47,7 @@ def features(
     zones
         Equal parts along time that are described apart.
     """
-    known = [*ACOUSTIC, *VISUAL]
+    known, descriptors = [*ACOUSTIC, *VISUAL], [descriptors] if isinstance(descriptors, str) else descriptors
     for name in descriptors or ():
         if name not in known:
             raise RecipeError(no_such("descriptor", name, known))

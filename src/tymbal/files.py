@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import secrets
 import stat
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from pathlib import Path
 import xxhash
 
 from tymbal.errors import TymbalError
+
+_HEAD_BYTES = 1 << 22
 
 
 @contextmanager
@@ -24,13 +27,16 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.replace(path.resolve())
 
 
-def check_writable(path: Path, suffix: str | None = None) -> None:
+def check_writable(path: Path, *, ours: bytes = b"") -> None:
     """Fail now, and not after hours of work, if `replacing(path)` could not succeed.
 
-    With `suffix`, also refuse to replace a file of another kind, such as a recording named by mistake.
+    A file that is there may be replaced only if the regular expression `ours` finds it to be of the kind that
+    will be written, so that a slip cannot cost a table of labels or a recording.
     """
-    if suffix and path.suffix.lower() != suffix and path.is_file() and path.stat().st_size:
-        raise TymbalError(f"{path}: this file exists and would be lost. Give a name that ends in {suffix}.")
+    if path.is_file():
+        with path.open("rb") as file:
+            if (head := file.read(_HEAD_BYTES)) and not re.search(ours, head):
+                raise TymbalError(f"{path}: this file holds something else and would be lost. Choose another name.")
     with _beside(path):
         pass
 

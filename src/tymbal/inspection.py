@@ -8,11 +8,10 @@ import pandas as pd
 
 from tymbal.dataset import Data, Dataset, read_data, survey
 from tymbal.graph.runner import Runner
-from tymbal.progress import count
+from tymbal.progress import count, some
 
 _FEW_CLIPS = 10
 _LOPSIDED = 20
-_NAMED = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +64,12 @@ def _problems(
     table, sizes = dataset.table, classes["clips"]
     if len(classes) < 2:
         yield "There is one class. Add clips of what it must be told from, such as a folder called 'background'."
-    if lone := _some(classes.index[classes["groups"] == 1]):
+    if lone := some(classes.index[classes["groups"] == 1]):
         yield (
             f"From one recording or group only: {lone}. A model may learn that recording instead of the animal, "
             "and cannot be tested on the class. Add other recordings."
         )
-    if small := _some(sizes.index[sizes < _FEW_CLIPS]):
+    if small := some(sizes.index[sizes < _FEW_CLIPS]):
         yield f"Fewer than {_FEW_CLIPS} clips: {small}. Expect low, uncertain recall until there are more."
     if sizes.max() > _LOPSIDED * sizes.min():
         yield (
@@ -78,14 +77,14 @@ def _problems(
             "More labels for the small classes will help most."
         )
     if len(conflicts):
-        yield f"The same sound has conflicting labels: {_some(conflicts['file'])}. Keep the right label of each."
+        yield f"The same sound has conflicting labels: {some(conflicts['file'])}. Keep the right label of each."
     if extra := len(duplicates) - duplicates["copy"].nunique():
         yield f"Found {count(extra, 'duplicate clip')}. Copies stay on one side of each split, but add nothing."
-    if silent := _some(table.loc[table["peak"] == 0, "file"]):
+    if silent := some(table.loc[table["peak"] == 0, "file"]):
         yield f"Digital silence: {silent}. Check the recorder, the times and the channel."
     one_class_only = table.groupby("rate_hz")["label"].transform("nunique") == 1
     given_away = one_class_only.groupby(table["label"]).mean()
-    if len(classes) > 1 and (rated := _some(given_away.index[given_away > 0.5])):
+    if len(classes) > 1 and (rated := some(given_away.index[given_away > 0.5])):
         yield (
             f"Mostly recorded at sample rates that no other class has: {rated}. A model may learn the recorder "
             "instead of the animal. Add clips from the same equipment, or set fmax_hz to what all can hold."
@@ -100,10 +99,7 @@ def _problems(
             "No groups were given. If several clips come from one recording, site or animal, scores will be "
             "too high: say which with a group column or --group-by."
         )
+    if repaired := some(table.loc[table["repairs"] > 0, "file"].unique()):
+        yield f"Read with repairs: {repaired}. Check that they sound and last as they should."
     if dataset.unreadable:
-        yield f"Unreadable, and so left out: {_some(dataset.unreadable)}."
-
-
-def _some(names: Iterable[Any]) -> str:
-    listed = list(map(str, names))
-    return ", ".join(listed[:_NAMED]) + (f" and {len(listed) - _NAMED} more" if len(listed) > _NAMED else "")
+        yield f"Unreadable, and so left out: {some(dataset.unreadable)}."

@@ -18,7 +18,7 @@ from tymbal.graph.codec import decode, encode
 from tymbal.graph.node import Node, upstream
 from tymbal.graph.runner import Decode, Runner
 from tymbal.progress import count, log, report_failures
-from tymbal.steps.sounds import Rate
+from tymbal.steps.sounds import Rate, report_repairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Model:
         all_scores
             Add a column `score:LABEL` for every class.
         channel, expansion
-            As for `tymbal.read_data`.
+            As for `tymbal.read_data`. The channel is by default the one that the model was trained on.
 
         Returns
         -------
@@ -64,14 +64,16 @@ class Model:
             Unreadable files get no row; they are logged, and listed in `attrs["unreadable"]`.
         """
         hears = Decode() in upstream([self.output])
-        clips = clips_in(audio, rate_hz, images=not hears, channel=channel, expansion=expansion)
+        clips = clips_in(audio, rate_hz, images=not hears, channel=channel or self.info["channel"], expansion=expansion)
         with Runner(cached=False) as runner:
             steps = [self.output, Rate(sound=Decode())] if hears else [self.output]
             (scores, *rates), failures = runner.attempt(steps, clips, "Predicting")
         places = [place for place in range(len(clips)) if place not in failures]
         scores = scores.reshape(len(places), len(self.classes))
         for heard in rates:
-            self._warn_of_low_rates([clips[place] for place in places], heard)
+            read, (rates_hz, repairs) = [clips[place] for place in places], heard.reshape(-1, 2).T
+            report_repairs(read, repairs)
+            self._warn_of_low_rates(read, rates_hz)
         columns = {
             "file": [clips[place].name for place in places],
             "label": np.array(self.classes)[scores.argmax(axis=1)],

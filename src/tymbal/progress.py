@@ -1,12 +1,14 @@
-"""Messages and progress bars, both on standard error."""
+"""Messages and progress bars, both on standard error, and the wording that they share."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+_NAMED = 8
 log = logging.getLogger("tymbal")
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 _bars = Progress(
@@ -44,10 +46,34 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
 
 
+def some(names: Iterable[object]) -> str:
+    """The first few names.
+
+    >>> some("abcdefghij")
+    'a, b, c, d, e, f, g, h and 2 more'
+    """
+    listed = list(map(str, names))
+    return ", ".join(listed[:_NAMED]) + (f" and {len(listed) - _NAMED:,} more" if len(listed) > _NAMED else "")
+
+
+def named_apart(names: Iterable[str]) -> list[str]:
+    """The names, with a number after each that repeats one, in any case.
+
+    >>> named_apart(["a", "b", "A"])
+    ['a', 'b', 'A (2)']
+    """
+    turns: Counter[str] = Counter()
+    apart = []
+    for name in names:
+        turns[name.casefold()] += 1
+        apart.append(name if turns[name.casefold()] == 1 else f"{name} ({turns[name.casefold()]})")
+    return apart
+
+
 def report_failures(errors: Mapping[str, Exception]) -> dict[str, str]:
     """Name and count the clips that could not be read; returns the reason for each."""
     for error in errors.values():
         log.warning(str(error))
     if errors:
-        log.warning(f"Left out {count(len(errors), 'unreadable file')}.")
+        log.warning(f"Left out {count(len(errors), 'unreadable clip')}.")
     return {name: str(error) for name, error in errors.items()}

@@ -13,6 +13,7 @@ from tymbal.errors import DataError
 from tymbal.evaluation.splits import Protocol, Splits
 from tymbal.evaluation.testing import LONG_S, announce, cross_validate, training_set
 from tymbal.files import check_writable
+from tymbal.graph.codec import MODEL_MARK
 from tymbal.graph.fitting import fit_graph
 from tymbal.graph.node import Node, upstream
 from tymbal.graph.runner import Runner
@@ -54,14 +55,14 @@ def train(
         Pretrained audio encoders to add: `perch2`, a file, or an `Encoder`.
     check
         Also score the recipe on held-out groups, into `model.info["held_out"]`: on every fold, or for a
-        slow recipe on the first.
+        slow run on the one that tests the most classes.
     """
     if not isinstance(output, str | os.PathLike | None):
         raise DataError("The second argument of train is the model's file. Give the labels as labels=...")
     chosen = Recipe(recipe, options, encoders)
     labelled = read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by)
     if output is not None:
-        check_writable(Path(output), suffix=".tymbal")
+        check_writable(Path(output), ours=MODEL_MARK)
     with Runner() as runner:
         dataset = survey(labelled, runner)
         dataset.require_two_classes()
@@ -84,6 +85,7 @@ def train(
         ],
         "licences": plan.licences,
         "clips": len(dataset.clips),
+        "channel": dataset.clips[0].channel,
         "unreadable": len(dataset.unreadable),
         "lowest_rate_hz": int(np.nan_to_num(min(dataset.table["rate_hz"].min(), plan.choices.get("rate_hz", 0)))),
         "held_out": held_out and {name: held_out[name] for name in _KEPT_SCORES},
@@ -100,9 +102,10 @@ def _checking_splits(dataset: Dataset, plan: Plan, seed: int) -> Splits | None:
     except DataError as error:
         log.warning(f"There is no held-out score. {error}")
         return None
-    if plan.cost.fit_s < LONG_S:
+    if plan.cost.fit_s * len(splits.splits) < LONG_S:
         return splits
-    return splits._replace(splits=splits.splits[:1], protocol=f"the first split of {splits.protocol}")
+    fullest = max(splits.splits, key=lambda split: dataset.table["label"].iloc[split.test].nunique())
+    return splits._replace(splits=[fullest], protocol=f"split {fullest.name} of {splits.protocol}")
 
 
 def _family_weights(fitted: Node) -> dict[str, float]:

@@ -52,7 +52,7 @@ def test_train_says_what_it_chose_and_leaves_out_bad_files(cli, with_bad_files, 
     for words in [
         "site1_empty.WAV: it is empty",
         "site1_junk.wav: it is damaged",
-        "2 unreadable files",
+        "2 unreadable clips",
         "rate_hz=22050",
         "bands=64",
     ]:
@@ -90,6 +90,24 @@ def test_what_cannot_be_one_clip_is_refused(model_file):
     with pytest.raises(tymbal.TymbalError, match="Pick one channel"):
         model.predict(np.zeros((22050, 2)), 22050)
     assert "array 0: too long" in model.predict(np.zeros(10**6), 50).attrs["unreadable"]["array 0"]
+
+
+def test_a_model_listens_to_the_channel_that_it_was_trained_on(cli, tmp_path):
+    for n in range(8):
+        (folder := tmp_path / "data" / str(n % 2)).mkdir(parents=True, exist_ok=True)
+        channels = [10 * tone(900 * (2 - n % 2), seed=n) / 4, tone(900 * (1 + n % 2), seed=n) / 4]
+        soundfile.write(folder / f"{n}.wav", np.column_stack(channels), 22050)
+    for _ in range(2):  # a model may replace a model
+        assert cli("train", tmp_path / "data", "-o", tmp_path / "m", "--channel", 2, "--no-check").status == 0
+    assert tymbal.load(tmp_path / "m").predict(tmp_path / "data")["label"].tolist() == ["0"] * 4 + ["1"] * 4
+    assert tymbal.evaluate(tmp_path / "data", model=tmp_path / "m").accuracy == 1
+
+
+def test_repairs_are_reported_every_time(cli, model_file, with_bad_files):
+    cut = with_bad_files / "wren" / "synthetic_site1_0.wav"
+    cut.write_bytes(cut.read_bytes()[:20_044])
+    for arguments in [("inspect", with_bad_files)] * 2 + [("predict", model_file, cut)]:
+        assert cli(*arguments).err.count("but it holds 10,000") == 1
 
 
 def test_labels_stay_text(cli, tmp_path):
@@ -174,6 +192,8 @@ def test_features_are_the_public_functions(cli, calls, tmp_path):
         ("train {tmp}/one -o {tmp}/m.tymbal", "'background'"),
         ("evaluate {calls} --folds 1", "between 2"),
         ("evaluate {calls} --model {model} --recipe best", "tested as it is"),
+        ("predict {model} {tmp}/one -o {calls}", "would be lost"),
+        ("features {calls} -o {calls}", "would be lost"),
         ("predict {calls} {calls}", "not a tymbal model"),
         ("predict {model} {tmp}/one -o {model}", "would be lost"),
         ("features {calls} -o {tmp}/f.csv --descriptor lpb", "Known: ssd"),

@@ -50,6 +50,22 @@ def test_spans_of_one_recording_are_one_group_and_need_clips(calls):
         tymbal.inspect(frame)
 
 
+def test_silent_clips_join_no_groups():
+    found = tymbal.inspect(np.zeros((3, 99)), labels="aab", rate_hz=8000, groups="xyz")
+    assert found.clips["unit"].tolist() == [0, 1, 2]
+
+
+def test_a_pattern_cannot_divide_the_given_groups(calls):
+    assert tymbal.inspect(calls, group_by=".*").clips["unit"].nunique() == 4
+
+
+def test_each_unreadable_span_is_counted(calls):
+    frame = pd.DataFrame(
+        {"file": calls.parent / "owl/synthetic_site1_0.wav", "label": "a", "start": [0, 5, 6], "end": [1, 6, 7]}
+    )
+    assert len(tymbal.inspect(tymbal.read_data(frame, clips=True)).unreadable) == 2
+
+
 def test_blank_groups_are_not_one_group():
     found = tymbal.inspect(
         [tone(900, seed=n) for n in range(4)], labels="aabb", rate_hz=22050, groups=["x", None, "x", ""]

@@ -26,8 +26,8 @@ def splits_of(data, *protocol):
 def test_labels_that_only_follow_the_group_score_at_chance_unless_groups_are_ignored():
     rng = np.random.default_rng(0)
     groups = np.arange(300) // 3
-    pitches_hz, labels = rng.permutation(np.geomspace(300, 3500, 100))[groups], groups % 2
-    sounds = [tone(hz, 0.2, 8000, seed=n) for n, hz in enumerate(pitches_hz)]
+    pitches_hz, labels = rng.uniform(300, 3500, (100, 3))[groups], groups % 2
+    sounds = [sum(tone(hz, 0.2, 8000, seed=n) for hz in own) for n, own in enumerate(pitches_hz)]
     data = tymbal.read_data(sounds, labels, rate_hz=8000, groups=groups)
     honest = tymbal.evaluate(data)
     low, high = honest.intervals["balanced_accuracy"]
@@ -85,6 +85,14 @@ def test_a_fold_column_that_divides_groups_is_followed_and_said_to(table):
     found = splits_of(table.assign(fold=table.index % 2))
     assert [(len(split.train), len(split.test)) for split in found.splits] == [(20, 20)] * 2
     assert "divide 4 groups" in found.cautions[0] and "given groups" not in found.grouping
+
+
+def test_holdouts_give_every_group_a_turn_and_untested_classes_are_named(table):
+    few = table[(table["label"] != "frog") | (table["group"] < "site3")]
+    few = few.assign(group=few["group"] + few["label"])
+    assert set(np.concatenate([split.test for split in splits_of(few, "holdout").splits])) == set(range(36))
+    found = tymbal.evaluate(table, test=table[:1])
+    assert "Not tested, and so not in the score: frog, owl, warbler, wren." in found.cautions
 
 
 def test_a_given_test_set_is_kept_out_of_training(table):

@@ -29,16 +29,26 @@ def test_scores_equal_scikit_learns(classes, seed):
 def test_intervals_widen_when_errors_come_in_groups():
     truth, groups = np.arange(1000) % 2, np.arange(1000) // 100
     predicted = np.where(groups < 3, 1 - truth, truth)
-    assert metrics.intervals(truth, predicted, np.arange(1000), 2, 1000)["accuracy"] == pytest.approx(
+    assert metrics.intervals(truth, predicted, np.arange(1000), 2, np.array([500, 500]))["accuracy"] == pytest.approx(
         (0.671, 0.728), abs=0.005
     )
-    assert metrics.intervals(truth, predicted, groups, 2, 1000)["accuracy"] == pytest.approx((0.4, 0.95), abs=0.06)
+    assert metrics.intervals(truth, predicted, groups, 2, np.array([500, 500]))["accuracy"] == pytest.approx(
+        (0.4, 0.95), abs=0.06
+    )
 
 
 def test_a_perfect_score_has_an_interval():
     truth = np.arange(20) % 2
     wilson = scipy.stats.binomtest(20, 20).proportion_ci(method="wilson")
-    assert metrics.intervals(truth, truth, np.arange(20), 2, 20)["accuracy"] == pytest.approx(wilson, abs=1e-4)
+    assert metrics.intervals(truth, truth, np.arange(20), 2, np.array([10, 10]))["accuracy"] == pytest.approx(
+        wilson, abs=1e-4
+    )
+
+
+def test_a_rare_class_keeps_the_interval_wide():
+    truth = (np.arange(1004) < 4).astype(int)
+    found = metrics.intervals(truth, truth, np.arange(1004), 2, np.array([1000, 4]))
+    assert found["balanced_accuracy"][0] < 0.81 and found["accuracy"][0] > 0.99
 
 
 def test_the_paired_test_is_two_sided():

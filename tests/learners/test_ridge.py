@@ -42,7 +42,7 @@ def test_a_family_of_noise_is_weighted_down():
 
 
 def test_past_the_landmarks_all_clips_count_and_scores_are_calibrated(monkeypatch):
-    monkeypatch.setattr(ridge, "_LANDMARKS", 60)
+    monkeypatch.setattr(ridge, "LANDMARKS", 60)
     monkeypatch.setattr(ridge, "_TUNING_CLIPS", 30)
     step = fitted(*blobs(1500, spread=2), (Values(),))
     assert len(step.scores.matrix) == 60

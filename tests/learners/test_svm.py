@@ -46,9 +46,11 @@ def test_two_classes_get_opposite_scores():
     assert_allclose(ours[:, 0], -ours[:, 1], atol=5e-3)
 
 
-def test_the_linear_svm_is_liblinears():
-    peer = LinearSVC(C=1, tol=1e-6, max_iter=10**5).fit(FEATURES, LABELS)
-    assert_allclose(scores(LinearSvm(source=WHOLE))[0][:, 0], peer.decision_function(TESTS), atol=0.03)
+@pytest.mark.parametrize("width", [5, 120])
+def test_the_linear_svm_is_liblinears(width):
+    peer = LinearSVC(C=1, tol=1e-8, max_iter=10**6).fit(FEATURES[:, :width], LABELS)
+    ours = scores(LinearSvm(source=Values(shape=(1, -1), columns=(0, width))))[0][:, 0]
+    assert_allclose(ours, peer.decision_function(TESTS[:, :width]), atol=1e-4)
 
 
 def test_held_out_scores_come_from_a_fit_without_those_clips():

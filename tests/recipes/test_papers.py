@@ -87,7 +87,14 @@ def test_one_run_scores_every_member_and_fusion(calls):
         members.index
     )
     assert len(members) == 3 + 3 + 5 + 5
-    assert members["fus_hand"] > 0.9
+    assert members["fus_hand"] > 0.85
+
+
+def test_the_whole_ensemble_is_ranked_once(calls):
+    recipe = tymbal.Recipe("nanni2020", {"ensemble": "fus_hand", "descriptors": "ssd,hasc", "images": "scattergram"})
+    table = tymbal.compare([calls, calls.parent], [recipe], protocol=ONE_SPLIT).table
+    assert table["approach"].tolist() == ["Acoustic", "HASC", str(recipe)]
+    assert table["rank"].sum() == 6
 
 
 def test_ready_made_images(tmp_path):

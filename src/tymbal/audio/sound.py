@@ -17,6 +17,7 @@ class Sound:
 
     samples: NDArray[np.float32]
     rate_hz: int
+    repairs: tuple[str, ...] = ()  # what reading it from its file had to put right
 
     @property
     def duration_s(self) -> float:

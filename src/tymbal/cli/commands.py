@@ -129,7 +129,7 @@ def evaluate(
         Literal["auto", "grouped", "holdout", "stratified", "stratified-holdout"],
         Option(help="auto follows a fold column, or is grouped. The stratified ones ignore groups."),
     ] = "auto",
-    folds: Annotated[int, Option(help="Folds, or repeats of a hold-out.")] = 5,
+    folds: Annotated[int | None, Option(help="Folds, or repeats of a hold-out; 5 by default.")] = None,
     test_fraction: Annotated[float, Option(help="The share that a hold-out tests.")] = 0.2,
     test: Annotated[Path | None, Option(metavar="DATA", help="A given test set.")] = None,
     seed: shared.Seed = 0,
@@ -171,13 +171,15 @@ def evaluate(
     raise typer.Exit(any(len(each.unreadable) for each in found.evaluations))
 
 
-@app.command(epilog=examples("tymbal predict birds.tymbal call.wav", "tymbal predict birds.tymbal new -o labels.csv"))
+@app.command(
+    epilog=examples("tymbal predict birds.tymbal call.wav", "tymbal predict birds.tymbal new -o predictions.csv")
+)
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file from `tymbal train`.", show_default=False)],
     audio: shared.Audio,
     output: Annotated[Path | None, Option("-o", "--output", metavar="FILE.csv", help="Write the CSV here.")] = None,
     all_scores: Annotated[bool, Option("--all-scores", help="Add a column for every class.")] = False,
-    channel: shared.Channel = None,
+    channel: Annotated[int | None, Option(min=1, help="The channel to use; by default as in training.")] = None,
     expansion: shared.Expansion = None,
 ) -> None:
     """Label each recording as a whole, as CSV with file, label and score."""
@@ -185,7 +187,7 @@ def predict(
 
     loaded = tymbal.load(model)
     if output:
-        check_writable(output, suffix=".csv")
+        check_writable(output, ours=rb"\Afile,label,score\b")
     found = loaded.predict(audio, all_scores=all_scores, channel=channel, expansion=expansion)
     if len(found):
         write_csv(found.round(6), output or sys.stdout)
@@ -228,7 +230,7 @@ def features(
     from tymbal.data.tables import write_csv
 
     labelled = tymbal.read_data(data, clips=clips, channel=channel, expansion=expansion, encoding=encoding)
-    check_writable(output, suffix=".csv")
+    check_writable(output, ours=rb"\Afile,start,end,label,\w+\.")
     table = tymbal.features(labelled, descriptor, images=kinds, zones=zones)
     write_csv(table, output)
     print(f"Wrote {output}: {len(table):,} rows, {len(table.columns):,} columns.")

@@ -30,6 +30,11 @@ class Clip:
     expansion: float | None = None
 
     @property
+    def title(self) -> str:
+        """The name, with the span if it is not the whole."""
+        return self.name if self.end_s is None else f"{self.name} ({self.start_s:g} to {self.end_s:g} s)"
+
+    @property
     def is_image(self) -> bool:
         return isinstance(self.source, Path) and self.source.suffix.lower() in IMAGE_SUFFIXES
 
@@ -49,9 +54,10 @@ class Clip:
     @cached_property
     def key(self) -> str:
         """A digest of everything that decides the clip's samples."""
-        return xxhash.xxh3_128_hexdigest(
-            repr((self.recording, self.start_s, self.end_s, self.channel, self.expansion)).encode()
-        )
+        settings: tuple[Any, ...] = (self.recording, self.start_s, self.end_s, self.channel, self.expansion)
+        if isinstance(self.source, Path) and self.source.stem.endswith("T"):  # AudioMoth's mark of triggering
+            settings += ("T",)
+        return xxhash.xxh3_128_hexdigest(repr(settings).encode())
 
 
 def as_clips(
@@ -62,11 +68,6 @@ def as_clips(
     expansion: float | None = None,
 ) -> list[Clip]:
     """One whole clip for each path, `Sound`, or one-dimensional array of samples at `rate_hz`."""
-    if isinstance(items, np.ndarray) and items.ndim == 2 and items.shape[1] <= _CHANNELS_NOT_SAMPLES:
-        raise DataError(
-            f"An array of shape {items.shape} looks like (samples, channels), where each row must be a clip. "
-            "Pick one channel, as in samples[:, 0]."
-        )
     clips = []
     for index, item in enumerate(items):
         if isinstance(item, str | os.PathLike):
@@ -87,10 +88,17 @@ def clips_in(
     expansion: float | None = None,
 ) -> list[Clip]:
     """Like `as_clips`, but for one item too, and with each folder replaced by its recordings or images."""
+    if isinstance(audio, np.ndarray) and audio.ndim == 2 and audio.shape[1] <= _CHANNELS_NOT_SAMPLES:
+        raise DataError(
+            f"An array of shape {audio.shape} looks like (samples, channels), where each row must be a clip. "
+            "Pick one channel, as in samples[:, 0]."
+        )
     single = isinstance(audio, str | os.PathLike | Sound) or (
         isinstance(audio, np.ndarray) and audio.ndim == 1 and audio.dtype.kind in "fiu"
     )
     given: Any = [audio] if single else audio
+    if not isinstance(given, Iterable) or hasattr(given, "columns"):
+        raise DataError(f"Found a {type(audio).__name__}. Give paths or arrays, such as a table's column of files.")
     items = []
     for item in given:
         is_folder = isinstance(item, str | os.PathLike) and os.path.isdir(item)  # noqa: PTH112

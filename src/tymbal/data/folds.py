@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from tymbal.errors import DataError
+
 
 def deal_folds(
     labels: NDArray[np.intp], groups: NDArray[np.intp], shares: NDArray[np.floating], seed: int
@@ -14,6 +16,8 @@ def deal_folds(
     >>> deal_folds(np.array([0, 0, 0, 1, 1]), np.array([0, 0, 1, 2, 3]), np.ones(2), seed=0).tolist()
     [0, 0, 1, 1, 0]
     """
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise DataError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
     groups = np.unique(groups, return_inverse=True)[1]
     totals = np.bincount(labels)
     pairs, counts = np.unique(groups * len(totals) + labels, return_counts=True)

@@ -29,7 +29,7 @@ def join_groupings(*groupings: ArrayLike) -> NDArray[np.intp]:
 def copies_and_sources(fingerprints: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Number the clips twice: so that copies share a number, and so that clips of one recording do too.
 
-    A copy may differ in gain, offset, bit depth or lossless format.
+    A copy may differ in gain, offset, bit depth or lossless format. Digital silence is a copy of nothing.
 
     Parameters
     ----------
@@ -38,8 +38,9 @@ def copies_and_sources(fingerprints: NDArray[np.float64]) -> tuple[NDArray[np.in
     """
     distinct, place = np.unique(fingerprints[:, 1:].round(4) + 0.0, axis=0, return_inverse=True)
     pairs = KDTree(distinct).query_pairs(_SAME_WAVEFORM, output_type="ndarray")
-    copies = pd.factorize(_components(len(distinct), *pairs.T)[place])[0]
-    return copies, join_groupings(copies, fingerprints[:, 0])
+    silent, apart = ~fingerprints[:, 2:].any(axis=1), -1 - np.arange(len(place))
+    copies = pd.factorize(np.where(silent, apart, _components(len(distinct), *pairs.T)[place]))[0]
+    return copies, join_groupings(copies, np.where(silent, apart, fingerprints[:, 0]))
 
 
 def groups_from_paths(paths: Sequence[str], pattern: str) -> list[str]:

@@ -124,7 +124,7 @@ def _lock_phases(
             owners[k], rose = count, rises
         owners[-1] = count
         for p in range(1, count + 1):
-            k = int(peaks[p])
+            k = np.int64(peaks[p])  # type: ignore[assignment]
             below, top, above = level[k - 1], level[k], level[k + 1]
             frequency = k + 2 * (above - below) / (below + 2 * top + above)  # exact for a tone under Hann
             turn = before[k, 2] + slips[t] * (frequency + before[k, 1]) / 2

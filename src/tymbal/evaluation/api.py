@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tymbal.dataset import Data, Labelled, read_data, survey
+from tymbal.dataset import Data, read_data, survey
 from tymbal.errors import RecipeError, no_such
 from tymbal.evaluation.comparison import Comparison
 from tymbal.evaluation.result import Evaluation
@@ -13,6 +13,7 @@ from tymbal.evaluation.splits import Protocol, ProtocolName, given_test_set
 from tymbal.evaluation.testing import announce, cross_validate, score_model
 from tymbal.graph.runner import Runner
 from tymbal.model import Model, load
+from tymbal.progress import named_apart
 from tymbal.recipes.registry import Encoders, Recipe
 
 _METRICS = ("balanced_accuracy", "accuracy", "macro_f1", "auc")
@@ -59,6 +60,8 @@ def evaluate(
         raise RecipeError("A saved model is tested as it is: leave out the recipe, options, protocol and test set.")
     name, model = ("the model", model) if isinstance(model, Model) else (os.fspath(model), load(model))
     labelled = read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by)
+    clips = [replace(clip, channel=clip.channel or model.info["channel"]) for clip in labelled.clips]
+    labelled = replace(labelled, clips=clips)
     with Runner() as runner:
         return score_model(model, name, survey(labelled, runner), runner)
 
@@ -80,9 +83,10 @@ def compare(
         raise RecipeError("A given test set is the whole protocol: leave out the other protocol settings.")
     chosen = [recipe if isinstance(recipe, Recipe) else Recipe(recipe) for recipe in recipes]
     evaluations = []
-    for labelled in _named_apart([read_data(data) for data in datasets]):
+    sets = [read_data(data) for data in datasets]
+    for labelled, name in zip(sets, named_apart(labelled.name for labelled in sets), strict=True):
         with Runner() as runner:
-            dataset = survey(labelled, runner)
+            dataset = survey(replace(labelled, name=name), runner)
             dataset.require_two_classes()
             if test is None:
                 splits = protocol.split(dataset, seed)
@@ -90,13 +94,7 @@ def compare(
                 dataset, splits = given_test_set(dataset, survey(read_data(test), runner))
             # Planning every recipe first finds bad options and missing weights before any work is done.
             plans = [recipe.plan(dataset.table.iloc[splits.splits[0].train]) for recipe in chosen]
-            for recipe, plan in zip(chosen, plans, strict=True):
+            for recipe, plan, title in zip(chosen, plans, named_apart(map(str, chosen)), strict=True):
                 announce(recipe, plan, len(splits.splits))
-                evaluations.append(cross_validate(recipe, dataset, splits, seed, runner))
+                evaluations.append(replace(cross_validate(recipe, dataset, splits, seed, runner), name=title))
     return Comparison(evaluations, metric)
-
-
-def _named_apart(sets: list[Labelled]) -> list[Labelled]:
-    if len({labelled.name for labelled in sets}) == len(sets):
-        return sets
-    return [replace(labelled, name=f"{labelled.name} {place + 1}") for place, labelled in enumerate(sets)]

@@ -61,10 +61,8 @@ class Comparison:
         columns: dict[str, dict[str, float]] = {}
         for evaluation in self.evaluations:
             prefix = f"{evaluation.name}: " if several else ""
-            members = evaluation.members
+            members = evaluation.members.set_index("member").drop(index=list(evaluation.whole))[self.metric]
             column = columns.setdefault(evaluation.data, {})
-            column |= {
-                prefix + name: score for name, score in zip(members["member"], members[self.metric], strict=True)
-            }
+            column |= members.add_prefix(prefix).to_dict()
             column[evaluation.name] = evaluation.scores[self.metric]
         return pd.DataFrame(columns)

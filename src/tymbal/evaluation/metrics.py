@@ -58,11 +58,12 @@ def calibration_error(truth: _Labels, probabilities: NDArray[Any]) -> float:
 
 
 def intervals(
-    truth: _Labels, predicted: _Labels, groups: _Labels, classes: int, clips: int
+    truth: _Labels, predicted: _Labels, groups: _Labels, classes: int, sizes: _Labels
 ) -> dict[str, tuple[float, float]]:
     """95% intervals for the `headline` scores, from resampling whole groups.
 
-    None is narrower than Wilson's interval for `clips` independent clips, so a perfect score has one too.
+    None is narrower than Wilson's interval for independent clips, `sizes` of each tested class, so a perfect score
+    has one too. A mean over classes is about as uncertain as its smallest classes.
     """
     groups = np.unique(groups, return_inverse=True)[1]
     size, right = groups.max() + 1, truth == predicted
@@ -74,6 +75,7 @@ def intervals(
     resampled = headline(np.concatenate([(by_group @ draw.T).T for draw in draws]).reshape(-1, 3, classes))
     bounds = {}
     for name, value in headline(class_counts(truth, predicted, classes)).items():
+        clips = sizes.sum() if name == "accuracy" else len(sizes) ** 2 / (1 / sizes).sum()
         low, high = np.quantile(resampled[name], [0.025, 0.975])
         centre = value + _Z**2 / (2 * clips)
         half = _Z * np.sqrt(value * (1 - value) / clips + (_Z / clips) ** 2 / 4)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +36,7 @@ class Evaluation:
     member_scores: dict[str, NDArray[Any]] = field(repr=False)
     unreadable: dict[str, str] = field(repr=False)  # the reason for each file left out
     cautions: tuple[str, ...] = ()
+    whole: Sequence[str] = ()  # the members that are the whole recipe under another name
 
     @cached_property
     def scores(self) -> dict[str, float]:
@@ -59,8 +61,8 @@ class Evaluation:
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
         """95% intervals from resampling groups."""
-        groups = self.tested["unit"].to_numpy()
-        return metrics.intervals(self._truth, self._predicted, groups, len(self.classes), self.tested.index.nunique())
+        sizes = self.tested.loc[~self.tested.index.duplicated(), "label"].value_counts().to_numpy()
+        return metrics.intervals(self._truth, self._predicted, self.tested["unit"].to_numpy(), len(self.classes), sizes)
 
     @property
     def predictions(self) -> pd.DataFrame:

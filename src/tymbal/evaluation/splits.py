@@ -1,5 +1,7 @@
 """Protocols: which clips train and which test."""
 
+import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
@@ -8,12 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tymbal.data.folds import deal_folds
-from tymbal.dataset import Dataset
+from tymbal.dataset import ALWAYS_GROUPED, Dataset
 from tymbal.errors import DataError, no_such
 from tymbal.progress import count
 
 ProtocolName = Literal["auto", "grouped", "holdout", "stratified", "stratified-holdout"]
-_ALWAYS_KEPT = "source recording and duplicate clips only"
+_ALWAYS_KEPT = f"{ALWAYS_GROUPED} only"
 _UNGROUPED = (
     "Nearly every clip counts as its own group. If several come from one recording, site or animal, this score is "
     "too high: say which with a group column or --group-by, and use a protocol that keeps groups whole."
@@ -45,20 +47,20 @@ class Protocol:
         `holdout` draws repeated test sets of whole groups. `stratified` and `stratified-holdout`, the
         papers' protocols, ignore the groups.
     folds
-        Folds, or repeats of a hold-out.
+        Folds, or repeats of a hold-out; 5 by default.
     test_fraction
         The share of each class that a hold-out tests.
     """
 
     name: ProtocolName = "auto"
-    folds: int = 5
+    folds: int | None = None
     test_fraction: float = 0.2
 
     def __post_init__(self) -> None:
         if self.name not in get_args(ProtocolName):
             raise DataError(no_such("protocol", self.name, get_args(ProtocolName)))
         least = 1 if self.name.endswith("holdout") else 2
-        if not least <= self.folds <= 1000:
+        if self.folds is not None and not least <= self.folds <= 1000:
             raise DataError(f"{self.folds} folds were asked for. Give between {least} and 1,000.")
         if not 0 < self.test_fraction < 1:
             raise DataError(f"The test fraction is {self.test_fraction}. Give a number between 0 and 1.")
@@ -70,16 +72,21 @@ class Protocol:
         units = table["source" if ignore_groups else "unit"].to_numpy()
         grouping = _ALWAYS_KEPT if ignore_groups else dataset.grouping
         if self.name == "auto" and "fold" in table:
+            if self.folds not in (None, table["fold"].nunique()):
+                raise DataError(f"{dataset.name} has its own folds. For {self.folds} others, add --protocol grouped.")
             tests = {str(name): (table["fold"] == name).to_numpy() for name in sorted(table["fold"].unique())}
             return _as_given(dataset, tests, f"the {len(tests)} folds of the fold column")
-        if self.name.endswith("holdout"):
-            shares = np.array([1 - self.test_fraction, self.test_fraction])
-            tests = {str(n + 1): deal_folds(labels, units, shares, seed + n) == 1 for n in range(self.folds)}
-            words = f"{count(self.folds, 'hold-out')} of {self.test_fraction:.0%}"
+        folds, is_holdout = self.folds or 5, self.name.endswith("holdout")
+        if is_holdout:
+            masks = list(itertools.islice(_holdouts(labels, units, self.test_fraction, seed), folds))
         else:
-            folds = deal_folds(labels, units, np.ones(self.folds), seed)
-            tests = {str(n + 1): folds == fold for n, fold in enumerate(np.unique(folds))}
-            words = f"{len(tests)}-fold cross-validation"
+            masks = _tests(deal_folds(labels, units, np.ones(folds), seed), range(folds))
+        tests = {str(place): mask for place, mask in enumerate(masks, 1)}
+        words = (
+            f"{count(folds, 'hold-out')} of {self.test_fraction:.0%}"
+            if is_holdout
+            else f"{len(tests)}-fold cross-validation"
+        )
         cautions = [_UNGROUPED] if len(np.unique(units)) > 0.9 * len(units) else []
         return Splits(_separate(dataset, tests, units), words, grouping, units, tuple(cautions))
 
@@ -89,6 +96,21 @@ def given_test_set(training: Dataset, test: Dataset) -> tuple[Dataset, Splits]:
     both = training.joined(test)
     is_test = np.arange(len(both.clips)) >= len(training.clips)
     return both, _as_given(both, {"test": is_test}, f"the test set {test.name}")
+
+
+def _tests(folds: NDArray[np.intp], wanted: Iterable[int]) -> list[NDArray[np.bool_]]:
+    return [folds == fold for fold in wanted if fold in folds]
+
+
+def _holdouts(
+    labels: NDArray[np.intp], units: NDArray[np.intp], share: float, seed: int
+) -> Iterator[NDArray[np.bool_]]:
+    """Test sets that do not overlap until the data is used up, so that large groups get their turn too."""
+    parts = min(int(1 / share + 1e-9), 1000)
+    shares = np.append(np.full(parts, share), max(1 - parts * share, 1e-9))
+    for round_ in itertools.count(seed):
+        order = np.random.default_rng(round_).permutation(parts).tolist()
+        yield from _tests(deal_folds(labels, units, shares, round_), order)
 
 
 def _as_given(dataset: Dataset, tests: dict[str, NDArray[np.bool_]], words: str) -> Splits:

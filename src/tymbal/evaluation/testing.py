@@ -1,22 +1,24 @@
 """Fitting a recipe on each split, or taking a saved model, and scoring the test clips."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tymbal.data.clips import Clip
 from tymbal.data.groups import copies_and_sources
-from tymbal.dataset import Dataset
+from tymbal.dataset import ALWAYS_GROUPED, Dataset
 from tymbal.errors import DataError, no_such
 from tymbal.evaluation.result import Evaluation
-from tymbal.evaluation.splits import Split, Splits
+from tymbal.evaluation.splits import Splits
 from tymbal.graph.fitting import Training, fit_graph
 from tymbal.graph.node import digest
 from tymbal.graph.runner import Runner, cores
+from tymbal.learners.calibration import Calibrate
 from tymbal.model import Model
-from tymbal.progress import count, log, progress
+from tymbal.progress import count, log, progress, some
 from tymbal.recipes.options import as_text
 from tymbal.recipes.plan import Plan
 from tymbal.recipes.registry import Recipe
@@ -53,7 +55,8 @@ def cross_validate(recipe: Recipe, dataset: Dataset, splits: Splits, seed: int, 
     with progress("Testing splits", len(splits.splits)) as advance:
         for split in splits.splits:
             training = training_set(dataset, split.train, splits.units, seed, runner)
-            scores = _test_split(recipe, dataset, split, training)
+            plan = recipe.plan(dataset.table.iloc[split.train])
+            scores = _test_split(plan, [dataset.clips[row] for row in split.test], training)
             found.append({name: _widen(part, training.classes, classes, name is None) for name, part in scores.items()})
             advance(1)
     pooled = {name: np.concatenate([scores[name] for scores in found]) for name in found[0]}
@@ -68,6 +71,7 @@ def cross_validate(recipe: Recipe, dataset: Dataset, splits: Splits, seed: int, 
         member_scores={name: scores for name, scores in pooled.items() if name},
         unreadable=dataset.unreadable,
         cautions=_cautions(dataset, splits),
+        whole=[name for name, node in plan.members.items() if plan.output in (node, Calibrate(scores=node))],
     )
 
 
@@ -78,7 +82,7 @@ def score_model(model: Model, name: str, dataset: Dataset, runner: Runner) -> Ev
             raise DataError(f"{dataset.name}: {no_such('class', label, model.classes)} Rename it or leave it out.")
     sources = copies_and_sources(np.concatenate([model.seen, dataset.fingerprints]))[1]
     is_new = ~np.isin(sources[len(model.seen) :], sources[: len(model.seen)])
-    protocol, grouping, cautions = "testing a saved model", "source recording and duplicate clips", []
+    protocol, grouping, cautions = "testing a saved model", ALWAYS_GROUPED, []
     if not is_new.any():
         protocol, grouping, is_new = "testing a saved model on its own training clips", "nothing", ~is_new
         cautions = ["The model was trained on all these clips, so this score says nothing about new recordings."]
@@ -96,15 +100,13 @@ def score_model(model: Model, name: str, dataset: Dataset, runner: Runner) -> Ev
         probabilities=runner.run([model.output], clips)[0],
         member_scores={},
         unreadable=dataset.unreadable,
-        cautions=tuple(cautions),
+        cautions=(*cautions, *_thinly_tested(dataset.table.iloc[rows], model.classes)),
     )
 
 
-def _test_split(recipe: Recipe, dataset: Dataset, split: Split, training: Training) -> dict[str | None, NDArray[Any]]:
+def _test_split(plan: Plan, clips: Sequence[Clip], training: Training) -> dict[str | None, NDArray[Any]]:
     """The test clips' scores from each member and, under None, from the whole; kept in the cache."""
-    runner, plan = training.runner, recipe.plan(dataset.table.iloc[split.train])
-    roots = [plan.output, *plan.members.values()]
-    clips = [dataset.clips[row] for row in split.test]
+    runner, roots = training.runner, [plan.output, *plan.members.values()]
     step, item = digest([roots, training.key]), digest([clip.key for clip in clips])
     assert runner.cache
     if (scores := runner.cache.get(step, [item]).get(item)) is None:
@@ -128,7 +130,16 @@ def _cautions(dataset: Dataset, splits: Splits) -> tuple[str, ...]:
     unseen = {label for s in splits.splits for label in set(labels.iloc[s.test]) - set(labels.iloc[s.train])}
     if unseen:
         cautions.append(
-            f"A split had no training clips of {', '.join(sorted(unseen))}, so its test clips count as errors. "
+            f"A split had no training clips of {some(sorted(unseen))}, so its test clips count as errors. "
             "Add recordings of them from other groups."
         )
-    return tuple(cautions)
+    tested = dataset.table.iloc[np.concatenate([split.test for split in splits.splits])]
+    return (*cautions, *_thinly_tested(tested, labels.unique().tolist()))
+
+
+def _thinly_tested(tested: pd.DataFrame, classes: Sequence[str]) -> Iterator[str]:
+    groups = tested.groupby("label")["unit"].nunique().reindex(sorted(classes), fill_value=0)
+    if untested := some(groups.index[groups == 0]):
+        yield f"Not tested, and so not in the score: {untested}."
+    if thin := some(groups.index[groups.between(1, 2)]):
+        yield f"Tested on only one or two groups, so less certain than the interval shows: {thin}."

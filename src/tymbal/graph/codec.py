@@ -14,6 +14,7 @@ from tymbal.graph.node import KINDS, BatchStep, Node, Step, digest, upstream
 FORMAT_VERSION = 1
 _INDEX = "tymbal"
 _INDEX_DIGEST = "tymbal.digest"
+MODEL_MARK = rb'(?s)\A.{8}\{.*"tymbal\.digest":'  # a regular expression that finds it in a file's header
 
 
 def encode(root: Node, extras: Mapping[str, Any], given: Sequence[Node] = ()) -> dict[str, NDArray[Any]]:

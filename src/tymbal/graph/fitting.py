@@ -42,10 +42,14 @@ class Training:
         return digest([[clip.key for clip in self.clips], self.labels, self.groups, self.classes, self.seed])
 
     @cached_property
+    def cells(self) -> NDArray[np.intp]:
+        """A number for each class within each group."""
+        return np.unique(self.groups * len(self.classes) + self.labels, return_inverse=True)[1]
+
+    @cached_property
     def folds(self) -> NDArray[np.intp]:
         """Inner folds that keep groups whole, unless too few classes have a second group to learn from."""
-        pairs = np.unique(self.groups * len(self.classes) + self.labels)
-        spread = np.bincount(pairs % len(self.classes)) > 1
+        spread = np.bincount(self.labels[np.unique(self.cells, return_index=True)[1]]) > 1
         groups = self.groups if spread.sum() > 1 else np.arange(len(self.clips))
         return deal_folds(self.labels, groups, np.ones(INNER_FOLDS), self.seed)
 

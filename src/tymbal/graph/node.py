@@ -89,6 +89,8 @@ def digest(value: Any) -> str:
         return digest([value.dtype.str, value.shape, value.tobytes()])
     if isinstance(value, Node):
         return value.key
+    if not isinstance(value, str | int | float | list | tuple | dict | None):
+        raise TypeError(f"A {type(value).__name__} cannot be part of a node.")
     return digest(json.dumps(value, default=digest).encode())
 
 

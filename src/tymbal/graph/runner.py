@@ -2,9 +2,11 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -16,13 +18,15 @@ from tymbal.data.clips import Clip
 from tymbal.errors import AudioError
 from tymbal.graph.cache import Cache
 from tymbal.graph.node import BatchStep, Node, Step, upstream
-from tymbal.progress import log, progress
+from tymbal.progress import progress
 
-_CHUNK = 128  # clips between two writes to the cache
+_CHUNK = 128  # clips whose values are held at once
+_SAVE_EVERY_S = 5
 _KEPT_SOUND_BYTES = 512 << 20
 _WORKER = "tymbal-worker"
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+_Advance = Callable[[int], None]
 _Rows = dict[Node, dict[str, NDArray[Any]]]
 
 
@@ -34,14 +38,16 @@ class Decode(Step):
             return clip.source
         if clip.is_image:
             raise AudioError(f"{clip.source}: this is an image, where a recording is needed.")
-        return audio.read(
+        repairs: list[str] = []
+        sound = audio.read(
             clip.source,
             start_s=clip.start_s,
             end_s=clip.end_s,
             channel=clip.channel,
             expansion=clip.expansion,
-            report=log.warning,
+            report=repairs.append,
         )
+        return replace(sound, repairs=tuple(repairs))
 
 
 def cores() -> int:
@@ -97,9 +103,10 @@ class Runner:
                 if key not in present:
                     wanted.setdefault(key, []).append(leaf)
         jobs = [(by_key[key], leaves) for key, leaves in wanted.items()]
-        for start in _chunks(len(jobs), "Computing features"):
-            for error in self._compute(jobs[start : start + _CHUNK], {}).values():
-                raise error
+        with _bar("Computing features", len(jobs)) as advance:
+            for start in range(0, len(jobs), _CHUNK):
+                for error in self._compute(jobs[start : start + _CHUNK], {}, advance).values():
+                    raise error
 
     def run(self, steps: Sequence[Node], clips: Sequence[Clip]) -> list[NDArray[Any]]:
         """Each step's values, stacked with one row for a clip."""
@@ -120,18 +127,19 @@ class Runner:
         values: list[NDArray[Any]] = [np.empty(0) for _ in steps]
         failures: dict[int, AudioError] = {}
         filled = 0
-        for start in _chunks(len(clips), description):
-            chunk, failed = self._run_chunk(steps, clips[start : start + _CHUNK])
-            failures |= {start + place: error for place, error in sorted(failed.items())}
-            for place, rows in enumerate(chunk):
-                if not filled:
-                    values[place] = np.empty((len(clips), *rows.shape[1:]), rows.dtype)
-                values[place][filled : filled + len(rows)] = rows
-            filled += len(chunk[0]) if chunk else 0
+        with _bar(description, len(clips)) as advance:
+            for start in range(0, len(clips), _CHUNK):
+                chunk, failed = self._run_chunk(steps, clips[start : start + _CHUNK], advance)
+                failures |= {start + place: error for place, error in sorted(failed.items())}
+                for place, rows in enumerate(chunk):
+                    if not filled:
+                        values[place] = np.empty((len(clips), *rows.shape[1:]), rows.dtype)
+                    values[place][filled : filled + len(rows)] = rows
+                filled += len(chunk[0]) if chunk else 0
         return [value[:filled] for value in values], failures
 
     def _run_chunk(
-        self, steps: Sequence[Node], clips: Sequence[Clip]
+        self, steps: Sequence[Node], clips: Sequence[Clip], advance: _Advance
     ) -> tuple[list[NDArray[Any]], dict[int, AudioError]]:
         keys: dict[int, str] = {}
         failed: dict[int, AudioError] = {}
@@ -144,7 +152,8 @@ class Runner:
         rows = {leaf: self.cache.get(leaf.key, [*keys.values()]) if self.cache else {} for leaf in leaves}
         missing = {place: [leaf for leaf in leaves if key not in rows[leaf]] for place, key in keys.items()}
         places = [place for place in keys if missing[place]]
-        errors = self._compute([(clips[place], missing[place]) for place in places], rows)
+        errors = self._compute([(clips[place], missing[place]) for place in places], rows, advance)
+        advance(len(clips) - len(places))
         failed |= {places[job]: error for job, error in errors.items()}
         good = [key for place, key in keys.items() if place not in failed]
         if not good:
@@ -156,31 +165,36 @@ class Runner:
                 values[node] = node.compute(*(values[source] for source in node.inputs))
         return [values[step] for step in steps], failed
 
-    def _compute(self, jobs: Sequence[tuple[Clip, list[Node]]], rows: _Rows) -> dict[int, AudioError]:
-        """Add each job's values to `rows` and the cache; returns the errors by position."""
-        errors, fresh = {}, []
+    def _compute(
+        self, jobs: Sequence[tuple[Clip, list[Node]]], rows: _Rows, advance: _Advance
+    ) -> dict[int, AudioError]:
+        """Add each job's values to `rows` and, every few seconds, to the cache; returns the errors by position."""
+        errors, fresh, saved = {}, [], time.monotonic()
         for place, outcome in enumerate(self.map(self._run_clip, jobs)):
             clip, leaves = jobs[place]
             if isinstance(outcome, AudioError):
                 errors[place] = outcome
-                continue
-            for leaf, value in zip(leaves, outcome, strict=True):
-                rows.setdefault(leaf, {})[clip.key] = value
-                fresh.append((leaf.key, clip.key, value))
-        if self.cache and fresh:
-            self.cache.put(fresh)
+            else:
+                for leaf, value in zip(leaves, outcome, strict=True):
+                    rows.setdefault(leaf, {})[clip.key] = value
+                    fresh.append((leaf.key, clip.key, value))
+            if self.cache and (place == len(jobs) - 1 or time.monotonic() - saved > _SAVE_EVERY_S):
+                self.cache.put(fresh)
+                fresh, saved = [], time.monotonic()
+            advance(1)
         return errors
 
     def _run_clip(self, job: tuple[Clip, list[Node]]) -> list[NDArray[Any]] | AudioError:
         clip, leaves = job
         values: dict[Node, Any] = {}
         try:
-            for step in upstream(leaves):
-                assert isinstance(step, Step), f"{step} cannot feed a step that runs clip by clip"
+            for step, spent in _schedule(leaves):
                 if isinstance(step, Decode):
                     values[step] = self._sounds.get(clip.key) or self._keep(clip, step.compute(clip))
                 else:
                     values[step] = step.compute(*([values[source] for source in step.inputs] or [clip]))
+                for source in spent:
+                    del values[source]
         except AudioError as error:
             return AudioError(f"{clip.name}: {error}") if step.inputs else error
         return [values[leaf] for leaf in leaves]
@@ -198,11 +212,14 @@ def _leaves(steps: Iterable[Node]) -> list[Node]:
     return [node for node in reached if isinstance(node, Step)]
 
 
-def _chunks(total: int, description: str | None) -> Iterator[int]:
-    if not (description and total):
-        yield from range(0, total, _CHUNK)
-        return
-    with progress(description, total) as advance:
-        for start in range(0, total, _CHUNK):
-            yield start
-            advance(min(_CHUNK, total - start))
+def _schedule(leaves: Sequence[Node]) -> list[tuple[Step, list[Node]]]:
+    """The steps in order, each with the values that nothing needs after it."""
+    steps = [node for node in upstream(leaves) if isinstance(node, Step)]
+    last_user = {source: step for step in steps for source in step.inputs}
+    for leaf in leaves:
+        last_user.pop(leaf, None)
+    return [(step, [source for source in set(step.inputs) if last_user.get(source) is step]) for step in steps]
+
+
+def _bar(description: str | None, total: int) -> AbstractContextManager[_Advance]:
+    return progress(description, total) if description and total else nullcontext(lambda done: None)

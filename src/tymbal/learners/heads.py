@@ -102,6 +102,7 @@ class TrainSmallCnn(_Headed):
             Schedule(self.epochs, 32, "sgd", 1e-3, weight_decay=5e-4),
             seed=training.seed,
             checkpoint=training.checkpoint(self),
+            bf16_on_cpu=True,
         )
         network = as_step(trained, self.patches, shape)
         return features_of(network), softmax_of(network)

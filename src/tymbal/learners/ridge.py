@@ -1,8 +1,5 @@
 """Kernel ridge regression over several families of features, weighted on the training folds."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -12,7 +9,7 @@ from tymbal.graph.node import BatchStep, Node
 from tymbal.learners.kernels import one_against_rest, rbf, solve_low_rank, tune_weights
 
 _Array = NDArray[np.float32]
-_LANDMARKS = 2048
+LANDMARKS = 2048
 _TUNING_CLIPS = 1024
 _BLOCK = 1024
 _WIDTH = 0.6  # gamma times the mean squared distance between clips
@@ -38,9 +35,9 @@ class KernelRidge(Learner):
         penalties = self.ridge / importance
         features = training.runner.run(self.families, [training.clips[place] for place in order])
 
-        means = tuple(family[:_LANDMARKS].mean(axis=0) for family in features)
-        scales = tuple(_scale(family[:_LANDMARKS]) for family in features)
-        landmarks = tuple(map(_standardise, (family[:_LANDMARKS] for family in features), means, scales))
+        means = tuple(family[:LANDMARKS].mean(axis=0) for family in features)
+        scales = tuple(_scale(family[:LANDMARKS]) for family in features)
+        landmarks = tuple(map(_standardise, (family[:LANDMARKS] for family in features), means, scales))
         gammas = tuple(_WIDTH / max(2 * float(points.var(axis=0).sum()), 1) for points in landmarks)
         kernels = np.stack([rbf(points, points, gamma) for points, gamma in zip(landmarks, gammas, strict=True)])
 
@@ -53,7 +50,7 @@ class KernelRidge(Learner):
             penalties[few],
             importance[few] * scorable,
             folds[few],
-            evidence=len(np.unique((training.groups[order] * len(training.classes) + labels)[few][scorable])),
+            evidence=len(np.unique(training.cells[order][few][scorable])),
         )
         similarity = Similarity(
             families=self.families,
@@ -65,8 +62,8 @@ class KernelRidge(Learner):
             landmarks=landmarks,
         )
         kernel = np.empty((len(order), kernels.shape[1]), np.float32)
-        kernel[:_LANDMARKS] = np.tensordot(weights, kernels, 1)
-        for start in range(_LANDMARKS, len(order), _BLOCK):
+        kernel[:LANDMARKS] = np.tensordot(weights, kernels, 1)
+        for start in range(LANDMARKS, len(order), _BLOCK):
             rows = slice(start, start + _BLOCK)
             kernel[rows] = similarity.compute(*(family[rows] for family in features))
         del features, kernels
@@ -112,10 +109,7 @@ def _interleave_classes(labels: NDArray[np.intp], seed: int) -> NDArray[np.intp]
 
 
 def _importance(training: Training) -> _Array:
-    pairs: Sequence[Any] = np.unique(
-        training.groups * len(training.classes) + training.labels, return_inverse=True, return_counts=True
-    )
-    importance = pairs[2][pairs[1]] ** -0.5
+    importance = np.bincount(training.cells)[training.cells] ** -0.5
     importance /= np.bincount(training.labels, importance)[training.labels]
     return (importance / importance.mean()).astype(np.float32)
 

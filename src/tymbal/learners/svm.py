@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 from numpy.typing import NDArray
 
 from tymbal.graph.fitting import Training
@@ -12,6 +13,7 @@ from tymbal.learners.validated import Validated
 from tymbal.steps.networks import Dense
 
 _Array = NDArray[np.float32]
+_NEWTON_STEPS = 100
 _Problem = tuple[NDArray[np.intp], NDArray[np.bool_]]  # the clips in it, and which of them are positive
 
 
@@ -92,24 +94,39 @@ class CodebooklessSvm(Validated):
 
 
 class LinearSvm(Validated):
-    """LIBLINEAR's default one-vs-rest SVMs on unscaled features (Xie and Zhu 2023, section 2.4)."""
+    """One-vs-rest linear SVMs with LIBLINEAR's default objective (Xie and Zhu 2023, section 2.4).
+
+    That is the squared hinge with C = 1, on unscaled features. LIBLINEAR's own solvers stop far from the optimum
+    on features so badly conditioned, so it is found by Newton's method: ridge regression on the clips inside
+    the margin, until they stay the same.
+    """
 
     source: Node
 
     def learn(self, training: Training) -> Node:
-        from sklearn.svm import LinearSVC
+        features = training.features(self.source)[:, 0].astype(np.float64)
+        gram = features @ features.T + 1
+        signs = np.where(training.labels == np.arange(len(training.classes))[:, None], 1.0, -1.0)
 
-        features = training.features(self.source)[:, 0]
-        # Rotating onto the clips' span leaves the solution as it is, and the solver fewer dimensions.
-        axes = principal_axes(features)
-        rotated = (features @ axes).astype(np.float64)
+        def ridge(inside: NDArray[np.bool_], targets: NDArray[np.float64]) -> NDArray[np.float64]:
+            duals = np.zeros(targets.shape)
+            system = gram[np.ix_(inside, inside)] + np.eye(inside.sum()) / 2
+            duals[inside] = scipy.linalg.cho_solve(scipy.linalg.cho_factor(system), targets[inside])
+            return duals
 
-        def solve(label: int) -> NDArray[Any]:
-            machine = LinearSVC(C=1, dual=False, tol=1e-7).fit(rotated, training.labels == label)
-            return np.append(axes @ machine.coef_[0], machine.intercept_)
+        def refine(start: tuple[NDArray[np.float64], NDArray[np.float64]]) -> NDArray[np.float64]:
+            duals, targets = start
+            for _ in range(_NEWTON_STEPS):
+                inside = targets * (gram @ duals) < 1
+                if (inside == (duals != 0)).all():
+                    break
+                duals = ridge(inside, targets)
+            return duals
 
-        solved = np.array(list(training.runner.map(solve, range(len(training.classes)))), np.float32)
-        return Dense(source=self.source, weights=solved[:, :-1].T.copy(), bias=solved[:, -1].copy())
+        starts = list(zip(ridge(np.ones(len(gram), bool), signs.T).T, signs, strict=True))
+        duals = np.column_stack(list(training.runner.map(refine, starts)))
+        weights, bias = features.T @ duals, duals.sum(axis=0)
+        return Dense(source=self.source, weights=weights.astype(np.float32), bias=bias.astype(np.float32))
 
 
 def _problems(labels: NDArray[np.intp], classes: int, pairwise: bool) -> list[_Problem]:

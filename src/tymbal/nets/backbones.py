@@ -25,6 +25,7 @@ class Backbone:
     dense: tuple[int, ...] = ()  # widths of the hidden dense layers
     side_px: int = 224
     gflops: float  # for one square picture
+    gains_from_bf16: bool = True  # on a CPU, where wide depthwise kernels are slower in it
     normalisation: tuple[tuple[float, ...], tuple[float, ...]] = _IMAGENET
     middle: tuple[str, ...] = ()  # modules at a sixteenth of the input's size
     cascade: tuple[str, ...] = ()  # the taps of Xie and Zhu's Table 1
@@ -55,6 +56,7 @@ BACKBONES = {
             licence="Apache-2.0",
             trunk_end="global_pool",
             gflops=0.8,
+            gains_from_bf16=False,
             middle=("blocks.3.0", "blocks.3.2", "blocks.4.2"),
             cascade=("blocks.3.2", "blocks.4.2", "blocks.5.3", "bn2"),
             first_block=("conv_stem", "bn1", "blocks.0"),

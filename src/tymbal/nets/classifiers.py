@@ -25,9 +25,10 @@ class DenseLayers(Classifier):
         self.hidden = nn.ModuleList(map(nn.Linear, widths, hidden))
         self.dropout = nn.Dropout(0.5)
         self.output = nn.Linear(widths[-1], classes)
-        for layer in self.layers if deviation else ():
-            nn.init.normal_(layer.weight, std=deviation or 1)
-            nn.init.zeros_(layer.bias)
+        if deviation:
+            for layer in self.layers:
+                nn.init.normal_(layer.weight, std=deviation)
+                nn.init.zeros_(layer.bias)
 
     @property
     def layers(self) -> list[nn.Linear]:

@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from tymbal.errors import RecipeError, WeightsError, no_such
 from tymbal.nets.weights import from_hub
+from tymbal.progress import named_apart
 
 _SETTING = re.compile(r",\s*(\w+)\s*=([^,]*)$")
 _FORM = "FILE,rate_hz=32000,window_s=5,output=embedding"
@@ -91,6 +93,10 @@ def find_encoder(given: Encoder | str | os.PathLike[str]) -> Encoder:
     if not {"rate_hz", "window_s"} <= set(settings):
         raise RecipeError(f"{path}: say what this encoder takes, as {_FORM}, or as FILE,like={'|'.join(KNOWN)}.")
     return Encoder(path, **settings)
+
+
+def by_name(encoders: Sequence[Encoder]) -> dict[str, Encoder]:
+    return dict(zip(named_apart(Path(encoder.file).name for encoder in encoders), encoders, strict=True))
 
 
 def _split(text: str) -> tuple[str, dict[str, Any]]:

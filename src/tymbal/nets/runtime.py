@@ -47,7 +47,7 @@ def open_session(onnx: bytes) -> onnxruntime.InferenceSession:
         return _session(onnx)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=32)
 def _session(onnx: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1

@@ -48,18 +48,19 @@ def train_network(
     seed: int,
     validation: Examples | None = None,
     checkpoint: Path | None = None,
+    bf16_on_cpu: bool = False,
 ) -> _Network:
     """Build a network under the seed and train it; it comes back on the CPU, in evaluation mode.
 
-    With `validation`, training stops
-    after `schedule.patience` epochs without a lower loss, and the best weights are restored. With
-    `checkpoint`, the state is saved there after each epoch, and a later call carries on to the same result.
+    With `validation`, training stops after `schedule.patience` epochs without a lower loss, and the best weights
+    are restored. With `checkpoint`, the state is saved there after each epoch, and a later call carries on to the
+    same result. CUDA always uses mixed precision, and a CPU that has bfloat16 does with `bf16_on_cpu`.
     """
     device = best_device()
     with torch.random.fork_rng(devices=[]), progress("Training a network", schedule.epochs) as advance:
         torch.manual_seed(seed)
         network = build().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        loop = _Loop(network, schedule, device)
+        loop = _Loop(network, schedule, device, bf16_on_cpu)
         state = loop.resume(checkpoint)
         advance(state["epoch"])
         while state["epoch"] < schedule.epochs and state["epoch"] - state["best_epoch"] < schedule.patience:
@@ -80,7 +81,7 @@ def train_network(
 
 
 class _Loop:
-    def __init__(self, network: nn.Module, schedule: Schedule, device: torch.device) -> None:
+    def __init__(self, network: nn.Module, schedule: Schedule, device: torch.device, bf16_on_cpu: bool) -> None:
         self.network, self.schedule, self.device = network, schedule, device
         named = [(name, value) for name, value in network.named_parameters() if value.requires_grad]
         groups = [
@@ -93,7 +94,7 @@ class _Loop:
             if schedule.optimiser == "sgd"
             else torch.optim.AdamW(groups, **common)
         )
-        self.precision = _reduced_precision(network, device)
+        self.precision = _reduced_precision(device, bf16_on_cpu)
         self.scaler = torch.GradScaler(device.type, enabled=self.precision is torch.float16)
         self.parts: dict[str, Any] = {"network": network, "optimiser": self.optimiser, "scaler": self.scaler}
 
@@ -175,11 +176,9 @@ class _Loop:
                 yield [tensor.to(self.device, non_blocking=self.device.type == "cuda") for tensor in ready]
 
 
-def _reduced_precision(network: nn.Module, device: torch.device) -> torch.dtype | None:
-    """The 16-bit type that this device trains this network faster in, if any."""
+def _reduced_precision(device: torch.device, on_cpu: bool) -> torch.dtype | None:
+    """The 16-bit type to compute in, if the device has a fast one."""
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    # On a CPU, only plain convolutions gain; depthwise ones and small batches of dense layers lose.
-    groups = {layer.groups for layer in network.modules() if isinstance(layer, nn.Conv2d)}
-    gains = device.type == "cpu" and groups == {1} and torch.cpu.get_capabilities().get("avx512_bf16")
+    gains = device.type == "cpu" and on_cpu and torch.cpu.get_capabilities().get("avx512_bf16")
     return torch.bfloat16 if gains else None

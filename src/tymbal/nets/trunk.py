@@ -37,9 +37,6 @@ class Trunk(nn.Module):
         super().__init__()
         self.network = build(net)
         _load(self.network, net, taps[-1], weights)
-        for module in self.network.modules():
-            if isinstance(module, nn.ReLU6 | nn.SiLU):
-                module.inplace = False  # in place, they copy their input for the backward pass
         self._frozen = [self.network.get_submodule(name).requires_grad_(False) for name in frozen]
         for name, values in zip(("mean", "deviation"), net.normalisation, strict=True):
             self.register_buffer(name, torch.tensor(values)[:, None, None])

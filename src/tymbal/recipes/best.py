@@ -83,5 +83,5 @@ def best(
         members=members,
         choices=asdict(front_end) | {"epochs": epochs},
         licences=licences(networks, encoders),
-        cost=forecast(output, len(clips), bands * columns, networks),
+        cost=forecast(output, len(clips), front_end.pixels(clips)),
     )

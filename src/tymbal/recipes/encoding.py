@@ -1,11 +1,13 @@
 """A pretrained audio encoder as one more family of features."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from tymbal.errors import TymbalError, WeightsError
+from tymbal.files import digest_file
 from tymbal.graph.node import Node
 from tymbal.learners.playback import ChoosePlayback
 from tymbal.nets.embedding import embed
@@ -20,7 +22,7 @@ def encoded(encoder: Encoder, clips: pd.DataFrame) -> Node:
     The speeds tried are the true one, the one that moves the calls to where the encoder hears best, and one
     between. The encoder is run once here, so that a wrong file or setting stops the run at its start.
     """
-    network, window = Path(encoder.file).read_bytes(), round(encoder.rate_hz * encoder.window_s)
+    network, window = _read(path := Path(encoder.file), digest_file(path)), round(encoder.rate_hz * encoder.window_s)
     try:
         embed(network, encoder.output, np.zeros(window, np.float32))
     except ImportError:
@@ -41,3 +43,9 @@ def encoded(encoder: Encoder, clips: pd.DataFrame) -> Node:
         speeds=tuple(speeds),
         fills=("pad", "repeat") if short else ("pad",),
     )
+
+
+@lru_cache(maxsize=4)
+def _read(path: Path, _digest: str) -> bytes:
+    """The same object for every fold, so that finding its session does not compare the bytes."""
+    return path.read_bytes()

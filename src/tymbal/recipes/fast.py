@@ -11,9 +11,10 @@ from tymbal.graph.node import Node
 from tymbal.learners.calibration import Calibrate
 from tymbal.learners.ridge import KernelRidge
 from tymbal.nets.backbones import backbone
-from tymbal.nets.encoders import Encoder
+from tymbal.nets.encoders import Encoder, by_name
 from tymbal.nets.weights import frozen_trunk
 from tymbal.recipes.encoding import encoded
+from tymbal.recipes.forecast import forecast
 from tymbal.recipes.front_end import FrontEnd, choose_front_end
 from tymbal.recipes.plan import Plan, licences
 from tymbal.steps import views
@@ -65,8 +66,10 @@ def fast(
     )
     network = backbone(net)
     families = basic_families(front_end, frozen_trunk(network, network.middle, weights), loudness)
+    output = fused(families | encoder_families(encoders, clips))
     return Plan(
-        output=fused(families | encoder_families(encoders, clips)),
+        output=output,
+        cost=forecast(output, len(clips), front_end.pixels(clips)),
         choices=asdict(front_end),
         licences=licences([network], encoders),
     )
@@ -92,7 +95,7 @@ def basic_families(front_end: FrontEnd, onnx: bytes, loudness: bool) -> Families
 
 
 def encoder_families(encoders: Sequence[Encoder], clips: pd.DataFrame, prior: float = 6) -> Families:
-    return {Path(encoder.file).name: (encoded(encoder, clips), prior) for encoder in encoders}
+    return {name: (encoded(encoder, clips), prior) for name, encoder in by_name(encoders).items()}
 
 
 def fused(families: Families) -> Node:

@@ -35,6 +35,8 @@ class FrontEnd:
         for name, (least, most) in _LIMITS.items():
             if not least <= getattr(self, name) <= most:
                 raise RecipeError(f"{name} is {getattr(self, name)}. It must lie between {least} and {most}.")
+        if self.hop > self.window:
+            raise RecipeError(f"hop is {self.hop}, which would skip samples. Set a window at least as long.")
         if self.bands % 16:
             raise RecipeError(f"bands is {self.bands}. It must be a multiple of 16.")
         if not 0 <= self.fmin_hz < self.fmax_hz <= self.rate_hz / 2 or self.knee_hz <= 0:
@@ -42,6 +44,10 @@ class FrontEnd:
                 f"The band is {self.fmin_hz:g} to {self.fmax_hz:g} Hz, with its knee at {self.knee_hz:g} Hz. "
                 f"It must rise, within 0 to {self.rate_hz / 2:g} Hz (half of rate_hz), and the knee be positive."
             )
+
+    def pixels(self, clips: pd.DataFrame) -> float:
+        """The mean size of the clips' pictures."""
+        return self.bands * float((clips["duration_s"] * self.rate_hz / self.hop).clip(lower=64).mean())
 
     def levels(self, *, window: float = 1, hop: int = 1, bands: int = 1) -> BandLevels:
         """The band levels of each clip, with the window, hop and number of bands multiplied by these."""
@@ -81,7 +87,7 @@ def choose_front_end(
         knee_hz = fmax_hz / (256 if far_down else 32)
     length = np.clip(clips["duration_s"].median() * rate_hz, 64, _LONGEST_TYPICAL_CLIP)
     if window is None:
-        window = nearest_power_of_two(4 * length**0.5)
+        window = max(nearest_power_of_two(4 * length**0.5), 2 * (hop or 0))
     if hop is None:
         hop = min(nearest_power_of_two(length**0.75 / 11), window // 2)
     return FrontEnd(

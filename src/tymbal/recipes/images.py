@@ -64,6 +64,7 @@ class Imaging:
 
     def named(self, names: Sequence[str]) -> dict[str, Node]:
         """The images with these of the `IMAGE_NAMES`."""
+        names = [names] if isinstance(names, str) else names
         every = [image for kind in get_args(ImageKind) for image in self.images(kind, FLOORS_DB)]
         for name in names:
             if name not in IMAGE_NAMES:

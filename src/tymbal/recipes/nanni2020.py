@@ -147,7 +147,8 @@ def nanni2020(
 
     members.update(fused.items())
     members |= {"+".join(row): total(fused[name] for name in row) for row in _TABLE_3 if set(row) <= set(fused)}
-    output = Calibrate(scores=total(fused[name] for name in get_args(Ensemble) if name in fused))
+    parts = [fused[name] for name in get_args(Ensemble) if name in fused]
+    output = Calibrate(scores=parts[0] if len(parts) == 1 else total(parts))
     absent = [name for name in ensemble if name not in fused]
     notes = [f"Left out {', '.join(absent)}, for want of its images."] if absent else []
     pixels = imaging.frames(clips) * imaging.window / 2 if imaging else clips["length"].mean()

@@ -1,13 +1,12 @@
 """What a recipe returns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from tymbal.graph.node import Node
 from tymbal.nets.backbones import Backbone
-from tymbal.nets.encoders import Encoder
+from tymbal.nets.encoders import Encoder, by_name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +34,6 @@ class Plan:
     cost: Cost = field(default_factory=Cost)
 
 
-def licences(networks: Iterable[Backbone], encoders: Iterable[Encoder] = ()) -> dict[str, str]:
+def licences(networks: Iterable[Backbone], encoders: Sequence[Encoder] = ()) -> dict[str, str]:
     named = {network.weights: network.licence for network in networks}
-    return named | {Path(encoder.file).name: encoder.licence for encoder in encoders}
+    return named | {name: encoder.licence for name, encoder in by_name(encoders).items()}

@@ -112,5 +112,5 @@ def xie2023(
         choices={"nets": nets, "rate_hz": rate_hz},
         notes=(note,) * (rate_hz != PAPER_RATE_HZ),
         licences=licences(networks),
-        cost=forecast(output, len(clips), 120 * length / hop, networks),
+        cost=forecast(output, len(clips), 120 * length / hop),
     )

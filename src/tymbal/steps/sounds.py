@@ -1,17 +1,23 @@
 """From a clip to its samples, its spectrogram and its vital statistics."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tymbal.audio import Sound
+from tymbal.data.clips import Clip
 from tymbal.dsp import hpss, stft_magnitude
 from tymbal.dsp.survey import call_band_hz, sketch
+from tymbal.errors import AudioError
 from tymbal.graph.node import Node, Step
+from tymbal.graph.runner import Decode
+from tymbal.progress import count, log
 
-PROFILE_COLUMNS = ["length", "rate_hz", "duration_s", "peak", "low_hz", "middle_hz", "high_hz"]
+PROFILE_COLUMNS = ["length", "rate_hz", "duration_s", "repairs", "peak", "low_hz", "middle_hz", "high_hz"]
+_REPORTED = 10
+_MOST_VALUES = 2**27  # in one spectrogram, whose rows count as at least the 128 bands made from them
 
 
 class Spectrum(NamedTuple):
@@ -23,12 +29,12 @@ class Spectrum(NamedTuple):
 
 
 class Rate(Step):
-    """The sample rate."""
+    """The sample rate, and the number of repairs."""
 
     sound: Node
 
     def compute(self, sound: Sound) -> NDArray[np.int64]:
-        return np.array(sound.rate_hz)
+        return np.array([sound.rate_hz, len(sound.repairs)])
 
 
 class Profile(Step):
@@ -41,8 +47,17 @@ class Profile(Step):
             blank = np.full(len(PROFILE_COLUMNS) - 1, np.nan)
             return np.concatenate([[source.size], blank, sketch(source.ravel().astype(np.float32))])
         samples = source.samples
-        basics = [len(samples), source.rate_hz, source.duration_s, np.abs(samples).max()]
+        basics = [len(samples), source.rate_hz, source.duration_s, len(source.repairs), np.abs(samples).max()]
         return np.concatenate([basics, call_band_hz(samples, source.rate_hz), sketch(samples)])
+
+
+def report_repairs(clips: Sequence[Clip], repairs: Iterable[float]) -> None:
+    """Say what was repaired in the first few clips that needed it, whether or not they came from the cache."""
+    repaired = [clip for clip, number in zip(clips, repairs, strict=True) if number > 0]
+    for repair in dict.fromkeys(text for clip in repaired[:_REPORTED] for text in Decode().compute(clip).repairs):
+        log.warning(repair)
+    if len(repaired) > _REPORTED:
+        log.warning(f"{count(len(repaired) - _REPORTED, 'more clip')} needed repairs too.")
 
 
 class Resample(Step):
@@ -63,6 +78,9 @@ class Stft(Step):
     hop: int
 
     def compute(self, sound: Sound) -> Spectrum:
+        limit_s = _MOST_VALUES / max(self.window / 2, 128) * self.hop / sound.rate_hz
+        if sound.duration_s > limit_s:
+            raise AudioError(f"too long to take as one clip; the limit here is {limit_s:,.0f} s. Cut it into parts.")
         return Spectrum(stft_magnitude(sound.samples, window=self.window, hop=self.hop), sound.rate_hz, self.hop)
 
 
