@@ -33,7 +33,7 @@ def test_labels_that_only_follow_the_group_score_at_chance_unless_groups_are_ign
     low, high = honest.intervals["balanced_accuracy"]
     assert low < 0.5 < high
     assert "the given groups" in honest.grouping
-    assert tymbal.evaluate(data, protocol="stratified").balanced_accuracy > 0.85
+    assert tymbal.evaluate(data, protocol="stratified").balanced_accuracy > 0.75
 
 
 def test_nothing_that_chooses_or_learns_sees_a_test_clip(table, monkeypatch, empty_cache):

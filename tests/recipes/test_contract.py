@@ -13,7 +13,9 @@ from signals import chirp
 import tymbal
 from tymbal.data.clips import as_clips
 from tymbal.graph.node import KINDS, BatchStep, Step, upstream
-from tymbal.graph.runner import Runner
+from tymbal.graph.runner import Decode, Runner
+from tymbal.steps.mels import MelViews, PitchShift
+from tymbal.steps.sounds import Profile
 from tymbal.synthetic import RATE_HZ, synthesise
 
 SMALL = {"floors": -90, "epochs": 1, "nets": "mobilenetv2"}
@@ -87,9 +89,10 @@ def test_models_of_every_recipe_predict_without_the_training_libraries(cli_witho
 def test_a_steps_output_changes_only_with_its_revision():
     """Cached results and saved models depend on this. RENEW_REFERENCES=1 stores the present values."""
     found = {}
-    for name in EXAMPLES:
+    shifted = MelViews(sound=PitchShift(sound=Decode(), semitones=2), view="delta", length=8000, hop=223, fmin_hz=0)
+    for root in [Profile(source=Decode()), shifted, *(trained(name).output for name in EXAMPLES)]:
         values = {}
-        for node in upstream([trained(name).output]):
+        for node in upstream([root]):
             learned = any(isinstance(value, bytes | np.ndarray) for value in node.settings.values())
             if isinstance(node, Step) and not learned and all(source in values for source in node.inputs):
                 values[node] = value = node.compute(*([*map(values.get, node.inputs)] or as_clips([chirp()], RATE_HZ)))

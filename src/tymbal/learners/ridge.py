@@ -27,6 +27,7 @@ class KernelRidge(Learner):
     names: tuple[str, ...]
     prior: tuple[float, ...]
     ridge: float = 0.1
+    revision = 2
 
     def fit(self, training: Training) -> Fit:
         order = _interleave_classes(training.labels, training.seed)
@@ -69,7 +70,7 @@ class KernelRidge(Learner):
         del features, kernels
         targets = one_against_rest(labels, len(training.classes))
         coefficients, held_out = solve_low_rank(kernel, targets, penalties, folds)
-        return Fit(Linear(source=similarity, matrix=coefficients), held_out[np.argsort(order)])
+        return Fit(RidgeScores(source=similarity, matrix=coefficients), _as_logits(held_out[np.argsort(order)]))
 
 
 class Similarity(BatchStep):
@@ -91,14 +92,19 @@ class Similarity(BatchStep):
         return total
 
 
-class Linear(BatchStep):
-    """A matrix product."""
+class RidgeScores(BatchStep):
+    """The regression's outputs, on a scale fit for a softmax."""
 
     source: Node
     matrix: _Array
 
     def compute(self, source: _Array) -> _Array:
-        return source @ self.matrix
+        return _as_logits(source @ self.matrix)
+
+
+def _as_logits(outputs: _Array) -> _Array:
+    """Outputs near 1 grow like probabilities, not like their logarithms, and would make a softmax too sure."""
+    return np.arcsinh(outputs / np.float32(0.2))
 
 
 def _interleave_classes(labels: NDArray[np.intp], seed: int) -> NDArray[np.intp]:

@@ -77,7 +77,8 @@ def best(
             schedule=Schedule(epochs, 32, "adam", 2e-3, weight_decay=0.01, anneal=True, mixup=0.4, shift=True),
         )
         members["tuned"] = ValidationScores(scores=softmax_of(tuned))
-        output = Blend(members=tuple(members.values()), prior=(0.9, 0.1))
+        # On a few hundred clips a tuned network is the weaker member, so it must earn any weight that it gets.
+        output = Blend(members=tuple(members.values()), prior=(1, 0))
     return Plan(
         output=output,
         members=members,

@@ -41,6 +41,7 @@ class Profile(Step):
     """`PROFILE_COLUMNS`, then a sketch by which copies are recognised. Pictures have only a length."""
 
     source: Node
+    revision = 2
 
     def compute(self, source: Sound | NDArray[Any]) -> NDArray[np.float64]:
         if not isinstance(source, Sound):
