@@ -30,7 +30,9 @@ def test_at_full_rank_it_is_kernel_ridge_and_held_out_scores_are_refits():
 
 def fitted(features, labels, families):
     with Runner(cached=False) as runner:
-        scores = ridge.KernelRidge(families=families, names=("",) * len(families), prior=(1,) * len(families))
+        scores = ridge.KernelRidge(
+            families=families, names=("",) * len(families), prior=(1,) * len(families), ridge=0.1
+        )
         return fit_graph([Calibrate(scores=scores)], training_on(features, labels, runner))[0]
 
 

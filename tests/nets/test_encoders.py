@@ -48,7 +48,7 @@ def test_bats_are_slowed_and_whales_sped_up(encoder, tmp_path, rate_hz, pitches_
     speed = loaded.info["playback"][0]["speed"]
     assert speed <= 1 / 16 if slowed else speed >= 16
     assert loaded.info["licences"][encoder.name] == "MIT"
-    assert loaded.info["family_weights"][encoder.name] > 0.15
+    assert loaded.info["family_weights"][encoder.name] > 0.1
     assert loaded.predict(sounds[:2], rate_hz).equals(model.predict(sounds[:2], rate_hz))
 
 

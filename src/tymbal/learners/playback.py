@@ -36,7 +36,7 @@ class ChoosePlayback(Learner):
 
 def _merit(candidate: Embed, trial: Training) -> float:
     """How well held-out scores agree with the labels: their correlation."""
-    scores = KernelRidge(families=(candidate,), names=("",), prior=(1,)).fit(trial).held_out
+    scores = KernelRidge(families=(candidate,), names=("",), prior=(1,), ridge=0.1).fit(trial).held_out
     assert scores is not None
     scores, labels = scores[trial.scorable], trial.labels[trial.scorable]
     return float(scores[np.arange(len(scores)), labels].sum() / (np.linalg.norm(scores) + 1e-12))

@@ -26,7 +26,7 @@ class KernelRidge(Learner):
     families: tuple[Node, ...]
     names: tuple[str, ...]
     prior: tuple[float, ...]
-    ridge: float = 0.1
+    ridge: float
     revision = 2
 
     def fit(self, training: Training) -> Fit:

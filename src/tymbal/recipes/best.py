@@ -20,6 +20,8 @@ from tymbal.steps import views
 from tymbal.steps.networks import softmax_of
 
 _TUNING_COLUMNS = 1_300_000  # picture columns that the tuned network is shown in all, unless epochs is set
+# Five deep families would drown the spectral ones, on which narrow-band calls depend.
+_REBALANCED = {"band levels": 2, "sharp levels": 2, "spectrum": 2, "loudness": 2, "texture": 0.5}
 
 
 def best(
@@ -58,9 +60,10 @@ def best(
         "second network": (views.Cascade(picture=picture, onnx=frozen_trunk(other, other.middle, weights)), 2),
         "slow view": (views.Cascade(picture=slow, onnx=onnx), 2),
         "tall view": (views.Cascade(picture=tall, onnx=onnx), 2),
-        "fine levels": (views.BandStatistics(levels=front_end.levels(window=4, bands=2), relative=not loudness), 1),
+        "fine levels": (views.BandStatistics(levels=front_end.levels(window=4, bands=2), relative=not loudness), 2),
     }
-    members = {"frozen": fused(families | encoder_families(encoders, clips, prior=9))}
+    families = {name: (node, _REBALANCED.get(name, prior)) for name, (node, prior) in families.items()}
+    members = {"frozen": fused(families | encoder_families(encoders, clips), ridge=0.2)}
 
     columns = 64 if clips["duration_s"].median() * front_end.rate_hz / front_end.hop < 128 else 128
     if epochs is None:

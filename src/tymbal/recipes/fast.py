@@ -94,11 +94,11 @@ def basic_families(front_end: FrontEnd, onnx: bytes, loudness: bool) -> Families
     return families
 
 
-def encoder_families(encoders: Sequence[Encoder], clips: pd.DataFrame, prior: float = 6) -> Families:
-    return {name: (encoded(encoder, clips), prior) for name, encoder in by_name(encoders).items()}
+def encoder_families(encoders: Sequence[Encoder], clips: pd.DataFrame) -> Families:
+    return {name: (encoded(encoder, clips), 3) for name, encoder in by_name(encoders).items()}
 
 
-def fused(families: Families) -> Node:
+def fused(families: Families, ridge: float = 0.1) -> Node:
     """Calibrated probabilities from a kernel for each family."""
     nodes, prior = zip(*families.values(), strict=True)
-    return Calibrate(scores=KernelRidge(families=nodes, names=tuple(families), prior=prior))
+    return Calibrate(scores=KernelRidge(families=nodes, names=tuple(families), prior=prior, ridge=ridge))
