@@ -96,6 +96,12 @@ def test_wrong_weights_are_never_replaced_by_random_ones(tmp_path, random_weight
             weights.frozen_trunk(MOBILE, MOBILE.middle, place)
 
 
+def test_wrong_weights_stop_tuning_before_any_features(calls, random_weights, monkeypatch):
+    monkeypatch.delattr("tymbal.graph.runner.Runner.prepare")
+    with pytest.raises(WeightsError, match="not the weights of resnet50"):
+        tymbal.train(calls, recipe="xie2023", options={"nets": "resnet50", "weights": random_weights(MOBILE)})
+
+
 def test_failed_downloads_stop_a_run_at_its_start_with_the_cure(calls, monkeypatch):
     def refuse(*_, **__):
         raise OSError("no route")

@@ -182,7 +182,7 @@ def predict(
     channel: Annotated[int | None, Option(min=1, help="The channel to use; by default as in training.")] = None,
     expansion: shared.Expansion = None,
 ) -> None:
-    """Label each recording as a whole, as CSV with file, label and score."""
+    """Label each recording as a whole. The CSV has file, label and score."""
     from tymbal.data.tables import write_csv
 
     loaded = tymbal.load(model)

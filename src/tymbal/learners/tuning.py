@@ -1,6 +1,7 @@
 """Fine-tuning a pretrained network on pictures of the training clips."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -39,7 +40,17 @@ class Pretrained(NamedTuple):
     @classmethod
     def find(cls, net: str, taps: tuple[str, ...], place: Path | None) -> "Pretrained":
         path = find_weights(backbone(net), place)
-        return cls(net, str(path), digest_file(path), taps)
+        found = cls(net, str(path), digest_file(path), taps)
+        _check(found)
+        return found
+
+
+@cache
+def _check(pretrained: Pretrained) -> None:
+    """Load the weights once now, so that wrong ones stop a run before any work is done."""
+    from tymbal.nets.trunk import Trunk
+
+    Trunk(backbone(pretrained.net), pretrained.taps, Path(pretrained.path))
 
 
 class Tune(Learner):
