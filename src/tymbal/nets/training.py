@@ -1,9 +1,12 @@
 """The one loop that trains every network, on CUDA, Apple MPS or the CPU."""
 
 import copy
+import ctypes
 import math
+import platform
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -57,7 +60,11 @@ def train_network(
     same result. CUDA always uses mixed precision, and a CPU that has bfloat16 does with `bf16_on_cpu`.
     """
     device = best_device()
-    with torch.random.fork_rng(devices=[]), progress("Training a network", schedule.epochs) as advance:
+    with (
+        torch.random.fork_rng(devices=[]),
+        _reusing_memory(),
+        progress("Training a network", schedule.epochs) as advance,
+    ):
         torch.manual_seed(seed)
         network = build().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         loop = _Loop(network, schedule, device, bf16_on_cpu)
@@ -174,6 +181,23 @@ class _Loop:
                 if rows is not None:
                     coming = worker.submit(make, rows)
                 yield [tensor.to(self.device, non_blocking=self.device.type == "cuda") for tensor in ready]
+
+
+@contextmanager
+def _reusing_memory() -> Iterator[None]:
+    """Have glibc keep large blocks. It would map each activation afresh at every step, for a quarter of the time."""
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc, trim_threshold, most_mappings = ctypes.CDLL(None), -1, -4
+    libc.mallopt(most_mappings, 0)
+    libc.mallopt(trim_threshold, 2**31 - 1)
+    try:
+        yield
+    finally:
+        libc.mallopt(most_mappings, 65_536)
+        libc.mallopt(trim_threshold, 64 << 20)
+        libc.malloc_trim(0)
 
 
 def _reduced_precision(device: torch.device, on_cpu: bool) -> torch.dtype | None:
