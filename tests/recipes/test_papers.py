@@ -38,7 +38,7 @@ def test_fus_hand_has_an_svm_for_each_image_zone_and_descriptor():
     machines = nodes_of(RbfSvm, "nanni2020", ensemble="fus_hand")
     assert len(machines) == 5 + 6 * 3 * 11  # the codebookless model has a classifier of its own
     assert {(machine.c, machine.gamma) for machine in machines} == {(1000, 0.1)}
-    assert len(nodes_of(SumRule, "nanni2020", ensemble="fus_hand")[-2].members) == 13
+    assert len(nodes_of(SumRule, "nanni2020", ensemble="fus_hand")[-1].members) == 13
 
 
 def test_the_default_ensemble_and_its_forecast(caplog):

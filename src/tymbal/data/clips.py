@@ -99,7 +99,7 @@ def clips_in(
     given: Any = [audio] if single else audio
     if not isinstance(given, Iterable) or hasattr(given, "columns"):
         raise DataError(f"Found a {type(audio).__name__}. Give paths or arrays, such as a table's column of files.")
-    items = []
+    items: list[Any] = []
     for item in given:
         is_folder = isinstance(item, str | os.PathLike) and os.path.isdir(item)  # noqa: PTH112
         items += find_audio([Path(item)], IMAGE_SUFFIXES if images else AUDIO_SUFFIXES) if is_folder else [item]

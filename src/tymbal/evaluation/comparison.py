@@ -63,6 +63,6 @@ class Comparison:
             prefix = f"{evaluation.name}: " if several else ""
             members = evaluation.members.set_index("member").drop(index=list(evaluation.whole))[self.metric]
             column = columns.setdefault(evaluation.data, {})
-            column |= members.add_prefix(prefix).to_dict()
+            column |= {f"{prefix}{name}": score for name, score in members.items()}
             column[evaluation.name] = evaluation.scores[self.metric]
         return pd.DataFrame(columns)

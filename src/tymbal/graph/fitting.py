@@ -21,7 +21,7 @@ from tymbal.graph.runner import Runner
 from tymbal.progress import progress
 
 INNER_FOLDS = 5
-_LARGE = 1000  # clips from which a lone learner gains by using every core
+_LARGE = 2048  # clips from which a lone learner gains by using every core
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,11 +35,11 @@ def _costs(node: Node, clips: int, pixels: float, networks: Sequence[Backbone]) 
         case Cascade():
             yield Cost(once_s=clips * (1e-3 + 1.5e-7 * pixels), cache_bytes=clips * 1e4)
         case ChoosePlayback(encoder=encoder):
-            size = len(dict(encoder)["network"])
+            size: float = len(dict(encoder)["network"])
             yield Cost(once_s=clips * 2e-9 * size, cache_bytes=clips * 2e4, model_bytes=size)
         case KernelRidge(families=families):
             landmarks = min(clips, LANDMARKS)
-            yield Cost(fit_s=3e-8 * clips * landmarks * len(families), model_bytes=2500 * landmarks * len(families))
+            yield Cost(fit_s=3e-8 * clips * landmarks * len(families), model_bytes=3200 * landmarks * len(families))
         case Describe(name=name):
             row = VISUAL[name]
             yield Cost(once_s=clips * pixels / 3 * row.ns_per_pixel * 1e-9, cache_bytes=clips * sum(row.widths) * 4)
