@@ -58,7 +58,7 @@ def calibration_error(truth: _Labels, probabilities: NDArray[Any]) -> float:
 
 
 def intervals(
-    truth: _Labels, predicted: _Labels, groups: _Labels, classes: int, sizes: _Labels
+    truth: _Labels, predicted: _Labels, groups: _Labels, classes: int, sizes: NDArray[Any]
 ) -> dict[str, tuple[float, float]]:
     """95% intervals for the `headline` scores, from resampling whole groups.
 

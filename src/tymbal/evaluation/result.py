@@ -61,7 +61,7 @@ class Evaluation:
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
         """95% intervals from resampling groups."""
-        sizes = self.tested.loc[~self.tested.index.duplicated(), "label"].value_counts().to_numpy(np.intp)
+        sizes = self.tested.loc[~self.tested.index.duplicated(), "label"].value_counts().to_numpy()
         return metrics.intervals(self._truth, self._predicted, self.tested["unit"].to_numpy(), len(self.classes), sizes)
 
     @property
