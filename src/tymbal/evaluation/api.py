@@ -84,14 +84,15 @@ def compare(
     chosen = [recipe if isinstance(recipe, Recipe) else Recipe(recipe) for recipe in recipes]
     evaluations = []
     sets = [read_data(data) for data in datasets]
+    test_set = None if test is None else read_data(test)
     for labelled, name in zip(sets, named_apart(labelled.name for labelled in sets), strict=True):
         with Runner() as runner:
             dataset = survey(replace(labelled, name=name), runner)
             dataset.require_two_classes()
-            if test is None:
+            if test_set is None:
                 splits = protocol.split(dataset, seed)
             else:
-                dataset, splits = given_test_set(dataset, survey(read_data(test), runner))
+                dataset, splits = given_test_set(dataset, survey(test_set, runner))
             # Planning every recipe first finds bad options and missing weights before any work is done.
             plans = [recipe.plan(dataset.table.iloc[splits.splits[0].train]) for recipe in chosen]
             for recipe, plan, title in zip(chosen, plans, named_apart(map(str, chosen)), strict=True):

@@ -20,7 +20,7 @@ def encoded(encoder: Encoder, clips: pd.DataFrame) -> Node:
     """The encoder's embeddings, at a playback that is chosen on the training folds.
 
     The speeds tried are the true one, the one that moves the calls to where the encoder hears best, and one
-    between. The encoder is run once here, so that a wrong file or setting stops the run at its start.
+    an octave short of that. The encoder is run once here, so that a wrong file or setting stops the run at its start.
     """
     network, window = _read(path := Path(encoder.file), digest_file(path)), round(encoder.rate_hz * encoder.window_s)
     try:
