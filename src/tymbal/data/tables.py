@@ -28,6 +28,7 @@ _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_ROWS = 50
 _LAST_LINE = "\x1e"
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
+_BREAKS = re.compile(r"[\x00-\x1f\x85\u2028\u2029]")
 
 IsHeader = Callable[[list[str]], bool]
 
@@ -102,6 +103,23 @@ def write_csv(frame: pd.DataFrame, target: str | Path | TextIO) -> None:
     """
     guarded = frame.apply(lambda cells: cells if pd.api.types.is_numeric_dtype(cells) else cells.map(_guard))
     text = guarded.rename(columns=_guard).to_csv(index=False, lineterminator="\n")
+    _write(text, target)
+
+
+def write_tabbed(rows: Iterable[Iterable[object]], path: str | Path) -> None:
+    """Write UTF-8 lines of tab-separated cells, for programs that know no quoting."""
+    _write("".join("\t".join(map(_tabbed_cell, row)) + "\n" for row in rows), path)
+
+
+def _tabbed_cell(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.9f}".rstrip("0").removesuffix(".")
+    text = str(_guard(_BREAKS.sub(" ", str(cell)).strip()))
+    # A spreadsheet would take these quotes off, and might find a formula under them.
+    return '"{}"'.format(text.replace('"', '""')) if text.startswith('"') else text
+
+
+def _write(text: str, target: str | Path | TextIO) -> None:
     # A file name that is not valid Unicode must not cost the whole table.
     data = text.encode("utf-8", "backslashreplace")
     if not isinstance(target, str | Path):
