@@ -1,7 +1,19 @@
 """Finding recordings and reading them as mono samples at their true rate."""
 
 from tymbal.audio.files import AUDIO_SUFFIXES, IMAGE_SUFFIXES, find_audio
+from tymbal.audio.opening import Header, probe
 from tymbal.audio.reader import read, stream
 from tymbal.audio.sound import Sound
+from tymbal.audio.wav import named_as_triggered
 
-__all__ = ["AUDIO_SUFFIXES", "IMAGE_SUFFIXES", "Sound", "find_audio", "read", "stream"]
+__all__ = [
+    "AUDIO_SUFFIXES",
+    "IMAGE_SUFFIXES",
+    "Header",
+    "Sound",
+    "find_audio",
+    "named_as_triggered",
+    "probe",
+    "read",
+    "stream",
+]

@@ -1,24 +1,16 @@
 """The one route from a file to mono samples at their true rate."""
 
 import math
-import stat
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
 from tymbal.audio.channels import CELL_FRAMES, mix
-from tymbal.audio.files import CONVERT_WITH
-from tymbal.audio.riff import Riff, read_riff
-from tymbal.audio.sndfile import open_sndfile
+from tymbal.audio.opening import NO_SOUND, opened
 from tymbal.audio.sound import MAX_SAMPLES, Sound
 from tymbal.audio.source import Block, Report, Source
-from tymbal.audio.wav import open_wav
 from tymbal.errors import AudioError
-
-MIN_RATE_HZ, MAX_RATE_HZ = 50, 3_000_000
-MAX_CHANNELS = 256
 
 # Float files scaled like 32-bit integers stay below this; the power of much more would overflow.
 _MAX_AMPLITUDE = 2.0**32
@@ -86,78 +78,22 @@ def stream(
             told.add(repair)
             report(f"{path}: {repair}")
 
-    try:
-        with ExitStack() as stack:
-            source, riff = _open(Path(path), stack, tell)
-            rate_hz = _true_rate(source, riff, expansion, tell)
-            first, stop = _span(start_s, end_s, rate_hz)
-            _check_length(min(stop, source.frames or 0) - first, max_samples, rate_hz)
-            at = first
-            for samples in _mono(source, first, stop, channel, tell):
-                at += len(samples)
-                _check_length(at - first, max_samples, rate_hz)
-                yield Sound(samples, rate_hz)
+    with opened(path, expansion, tell) as (source, _):
+        rate_hz = source.rate_hz
+        first, stop = _span(start_s, end_s, rate_hz)
+        _check_length(min(stop, source.frames or 0) - first, max_samples, rate_hz)
+        at = first
+        for samples in _mono(source, first, stop, channel, tell):
+            at += len(samples)
+            _check_length(at - first, max_samples, rate_hz)
+            yield Sound(samples, rate_hz)
         if at == first == 0:
-            raise AudioError("it holds no sound, only a header. Leave it out or restore it from a copy.")
+            raise AudioError(NO_SOUND)
         if at == first:
             length = "" if source.frames is None else f" ({source.frames / rate_hz:g} s)"
             raise AudioError(f"the span starts at {start_s:g} s, past its end{length}. Check the times.")
         if stop < _END and stop - at > _ROUNDING_S * rate_hz:
             tell(f"it ends at {at / rate_hz:g} s, before the span does ({end_s:g} s). Read up to there.")
-    except FileNotFoundError:
-        raise AudioError(f"{path}: no such file. Check the path, and that its drive is connected.") from None
-    except OSError as error:
-        cause = error.strerror or error
-        raise AudioError(f"{path}: cannot be read ({cause}). Check its permissions and its drive.") from None
-    except AudioError as error:
-        raise AudioError(f"{path}: {error}") from None
-
-
-def _open(path: Path, stack: ExitStack, report: Report) -> tuple[Source, Riff | None]:
-    """Choose the decoder by the file's content."""
-    if "\0" in str(path):
-        raise FileNotFoundError
-    mode = path.stat().st_mode
-    if stat.S_ISDIR(mode):
-        next(path.iterdir(), None)  # raises for a folder that cannot be listed, which says more
-        raise AudioError("this is a folder. Name a recording inside it.")
-    if not stat.S_ISREG(mode):
-        raise AudioError("this is a pipe or a device. Save the sound to a file first.")
-    file = stack.enter_context(path.open("rb"))
-    head = file.read(64)
-    if not head:
-        raise AudioError("it is empty (0 bytes), as a flat battery can leave a file. Leave it out.")
-    is_wav = head[:4] in (b"RIFF", b"RF64", b"BW64") and head[8:12] == b"WAVE"
-    suffix = ".wac" if head.startswith(b"WAac") else path.suffix.lower()
-    if suffix in CONVERT_WITH and not (is_wav and head[12:16] + head[20:22] == b"fmt \1\0"):  # not plain PCM
-        raise AudioError(f"{suffix} is a maker's own format. Convert it to WAV with {CONVERT_WITH[suffix]}.")
-    riff = read_riff(file) if is_wav else None
-    source = (riff and open_wav(path, file, riff, report)) or open_sndfile(path, head, stack, report)
-    if source is None:
-        from tymbal.audio.ffmpeg import open_ffmpeg
-
-        source = open_ffmpeg(path, stack, report)
-    if source is None:
-        raise AudioError("it is damaged or is not audio. If it plays elsewhere, convert it to WAV or FLAC.")
-    if source.channels > MAX_CHANNELS:
-        raise AudioError(f"it has {source.channels} channels; the limit is {MAX_CHANNELS}. Split them first.")
-    return source, riff
-
-
-def _true_rate(source: Source, riff: Riff | None, expansion: float | None, report: Report) -> int:
-    if expansion is None:
-        expansion = riff.expansion() if riff else 1
-        if expansion != 1:
-            report(f"its metadata says it is slowed {expansion:g} times. Read it at its true rate.")
-    elif not 0 < expansion < math.inf:
-        raise AudioError(f"a time expansion of {expansion} is impossible. Give a factor such as 10.")
-    rate_hz = source.rate_hz * expansion
-    if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
-        raise AudioError(
-            f"its sample rate comes to {rate_hz:,.0f} Hz; the limits are {MIN_RATE_HZ} and "
-            f"{MAX_RATE_HZ:,} Hz. Check its header and any time expansion."
-        )
-    return round(rate_hz)
 
 
 def _span(start_s: float, end_s: float | None, rate_hz: int) -> tuple[int, int]:

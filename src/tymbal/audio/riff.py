@@ -1,7 +1,6 @@
 """The chunks of a WAV or RF64 file: where its samples really lie, and what the recorder noted."""
 
 import io
-import math
 import re
 import struct
 from dataclasses import dataclass
@@ -10,10 +9,8 @@ from typing import BinaryIO
 from tymbal.errors import AudioError
 
 _KNOWN_IDS = (b"guan", b"wamd", b"LIST", b"id3 ", b"ID3 ", b"iXML", b"bext", b"cue ", b"smpl", b"JUNK")
-_KEPT_IDS = (b"fmt ", b"ds64", b"guan", b"wamd", b"LIST")
+_KEPT_IDS = (b"fmt ", b"ds64", b"guan", b"wamd", b"LIST", b"id3 ")
 _CHUNK_ID = re.compile(rb"\w[ -~]{3}")
-_GUANO_EXPANSION = re.compile(rb"^[ \t]*TE[ \t]*:[ \t]*([^\r\n\0]*)", re.MULTILINE)
-_WAMD_EXPANSION = 0x0F
 _EXTENSIBLE = 0xFFFE
 _MAX_CHUNKS = 1000
 _MAX_KEPT_BYTES = 2**20
@@ -36,25 +33,6 @@ class Riff:
     end: int
     stated_end: int
     chunks: dict[bytes, bytes]
-
-    def expansion(self) -> float:
-        """The factor by which the recording was slowed, from GUANO or else WAMD."""
-        match = _GUANO_EXPANSION.search(self.chunks.get(b"guan", b""))
-        if match and (text := match[1].decode("latin-1").strip()):
-            try:
-                factor = float(text.replace(",", "."))
-            except ValueError:
-                factor = math.nan
-            if not 0 <= factor < math.inf:
-                raise AudioError(f"its GUANO time expansion is {text[:20]!r}. Give the factor yourself.")
-            return factor or 1
-        wamd, at = self.chunks.get(b"wamd", b""), 0
-        while at + 8 <= len(wamd):
-            key, size, value = struct.unpack_from("<HIH", wamd, at)
-            if key == _WAMD_EXPANSION and size >= 2:
-                return value or 1
-            at += 6 + size
-        return 1
 
 
 def read_riff(file: BinaryIO) -> Riff:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
 from tymbal.errors import AudioError
@@ -32,6 +31,8 @@ class Sound:
                 f"too long to hold in memory at {rate_hz:,} Hz; the limit is {MAX_SAMPLES / rate_hz:,.0f} s. "
                 "Cut it into shorter clips."
             )
+        import soxr
+
         samples = soxr.resample(self.samples, self.rate_hz, rate_hz)
         return Sound(samples if len(samples) else self.samples[:1], rate_hz)
 

@@ -25,9 +25,12 @@ class Source:
         non-empty (frames, channels) blocks, and ends early if the recording does.
     frames
         The length, where it is certain without decoding.
+    gaps
+        (first frame, frames) of each stretch that the recorder skipped.
     """
 
     rate_hz: int
     channels: int
     blocks: Callable[[int, int], Iterator[Block]]
     frames: int | None = None
+    gaps: tuple[tuple[int, int], ...] = ()

@@ -35,8 +35,17 @@ def open_wav(path: Path, file: BinaryIO, riff: Riff, report: Report) -> Source |
     gaps = _find_gaps(path, file, riff)
     if gaps:
         report("a triggered AudioMoth recording. Put the skipped time back as silence.")
-    frames += sum(length - _MARKER_FRAMES for _, length in gaps)
-    return Source(riff.rate_hz, riff.channels, functools.partial(_blocks, file, riff, gaps), frames)
+    skipped, frames = [], 0
+    for byte, length in _runs(riff, gaps):
+        if byte is None:
+            skipped.append((frames, length))
+        frames += length
+    return Source(riff.rate_hz, riff.channels, functools.partial(_blocks, file, riff, gaps), frames, tuple(skipped))
+
+
+def named_as_triggered(path: Path) -> bool:
+    """Whether the name is that of a triggered AudioMoth file: the one way in which a name can change the samples."""
+    return bool(re.search(r"\dT$", path.stem))
 
 
 def _blocks(file: BinaryIO, riff: Riff, gaps: list[Gap], first: int, stop: int) -> Iterator[Block]:
@@ -89,7 +98,7 @@ def _find_gaps(path: Path, file: BinaryIO, riff: Riff) -> list[Gap]:
     start = -(-riff.start // _MARKER_BYTES) * _MARKER_BYTES
     gaps = _scan(file, start, riff.end)
     if riff.end - start > _SCAN_BYTES and (
-        gaps or re.search(r"\dT$", path.stem) or _TRIGGER_COMMENT.search(riff.chunks.get(b"LIST", b""))
+        gaps or named_as_triggered(path) or _TRIGGER_COMMENT.search(riff.chunks.get(b"LIST", b""))
     ):
         return gaps + _scan_rest(path.absolute(), start + _SCAN_BYTES, riff.end, path.stat().st_ctime_ns)
     return gaps

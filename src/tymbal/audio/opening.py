@@ -1,0 +1,129 @@
+"""Opening a recording: its decoder, its true rate and its start."""
+
+import math
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from tymbal.audio.clock import find_start
+from tymbal.audio.files import CONVERT_WITH
+from tymbal.audio.notes import Notes, notes_in_chunks, notes_in_tags
+from tymbal.audio.riff import read_riff
+from tymbal.audio.source import Report, Source
+from tymbal.audio.wav import open_wav
+from tymbal.errors import AudioError
+
+MIN_RATE_HZ, MAX_RATE_HZ = 50, 3_000_000
+MAX_CHANNELS = 256
+NO_SOUND = "it holds no sound, only a header. Leave it out or restore it from a copy."
+
+
+@dataclass(frozen=True)
+class Header:
+    """What is known of a recording without decoding it.
+
+    Attributes
+    ----------
+    rate_hz
+        The true rate, after any time expansion.
+    frames
+        The length that `stream` yields, or None where only decoding can tell.
+    start
+        The time of the first sample, if anything gives it. It is naive where the zone is unknown.
+    start_source
+        "GUANO", "WAMD", "AudioMoth comment", "file name", or empty.
+    gaps
+        (first frame, frames) of each stretch that a triggered recorder skipped, in order. They read as
+        silence and count among `frames`, but are not listening time.
+    """
+
+    rate_hz: int
+    channels: int
+    frames: int | None
+    start: datetime | None
+    start_source: str
+    gaps: tuple[tuple[int, int], ...] = ()
+
+
+def probe(path: str | Path, *, expansion: float | None = None) -> Header:
+    """Read a recording's header and metadata. It raises the `AudioError` that `read` would on opening it."""
+    with opened(path, expansion, lambda repair: None) as (source, notes):
+        if not (source.frames or any(len(block) for block in source.blocks(0, 1))):
+            raise AudioError(NO_SOUND)
+    start, start_source = find_start(Path(path).absolute(), notes)
+    return Header(source.rate_hz, source.channels, source.frames, start, start_source, source.gaps)
+
+
+@contextmanager
+def opened(path: str | Path, expansion: float | None, report: Report) -> Iterator[tuple[Source, Notes]]:
+    """The recording at its true rate. Whatever goes wrong while it is open is an `AudioError` that names it."""
+    try:
+        with ExitStack() as stack:
+            source, notes = _choose(Path(path), stack.enter_context(_open_file(Path(path))), stack, report)
+            yield replace(source, rate_hz=_true_rate(source.rate_hz, notes, expansion, report)), notes
+    except FileNotFoundError:
+        raise AudioError(f"{path}: no such file. Check the path, and that its drive is connected.") from None
+    except OSError as error:
+        cause = error.strerror or error
+        raise AudioError(f"{path}: cannot be read ({cause}). Check its permissions and its drive.") from None
+    except AudioError as error:
+        raise AudioError(f"{path}: {error}") from None
+
+
+def _open_file(path: Path) -> BinaryIO:
+    if "\0" in str(path):
+        raise FileNotFoundError
+    mode = path.stat().st_mode
+    if stat.S_ISDIR(mode):
+        next(path.iterdir(), None)  # raises for a folder that cannot be listed, which says more
+        raise AudioError("this is a folder. Name a recording inside it.")
+    if not stat.S_ISREG(mode):
+        raise AudioError("this is a pipe or a device. Save the sound to a file first.")
+    return path.open("rb")
+
+
+def _choose(path: Path, file: BinaryIO, stack: ExitStack, report: Report) -> tuple[Source, Notes]:
+    """Choose the decoder by the file's content. Each library is loaded only for a file that needs it."""
+    head = file.read(64)
+    if not head:
+        raise AudioError("it is empty (0 bytes), as a flat battery can leave a file. Leave it out.")
+    is_wav = head[:4] in (b"RIFF", b"RF64", b"BW64") and head[8:12] == b"WAVE"
+    suffix = ".wac" if head.startswith(b"WAac") else path.suffix.lower()
+    if suffix in CONVERT_WITH and not (is_wav and head[12:16] + head[20:22] == b"fmt \1\0"):  # not plain PCM
+        raise AudioError(f"{suffix} is a maker's own format. Convert it to WAV with {CONVERT_WITH[suffix]}.")
+    riff = read_riff(file) if is_wav else None
+    notes = notes_in_chunks(riff.chunks) if riff else notes_in_tags(file)
+    source = riff and open_wav(path, file, riff, report)
+    if source is None:
+        from tymbal.audio.sndfile import open_sndfile
+
+        source = open_sndfile(path, head, stack, report)
+    if source is None:
+        from tymbal.audio.ffmpeg import open_ffmpeg
+
+        source = open_ffmpeg(path, stack, report)
+    if source is None:
+        raise AudioError("it is damaged or is not audio. If it plays elsewhere, convert it to WAV or FLAC.")
+    if source.channels > MAX_CHANNELS:
+        raise AudioError(f"it has {source.channels} channels; the limit is {MAX_CHANNELS}. Split them first.")
+    return source, notes
+
+
+def _true_rate(stated_hz: int, notes: Notes, expansion: float | None, report: Report) -> int:
+    if expansion is None:
+        expansion = notes.expansion()
+        if expansion != 1:
+            report(f"its metadata says it is slowed {expansion:g} times. Read it at its true rate.")
+    elif not 0 < expansion < math.inf:
+        raise AudioError(f"a time expansion of {expansion} is impossible. Give a factor such as 10.")
+    rate_hz = stated_hz * expansion
+    if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+        raise AudioError(
+            f"its sample rate comes to {rate_hz:,.0f} Hz; the limits are {MIN_RATE_HZ} and "
+            f"{MAX_RATE_HZ:,} Hz. Check its header and any time expansion."
+        )
+    return round(rate_hz)
