@@ -36,20 +36,21 @@ def _cells(blocks: Iterable[Block]) -> Iterator[Block]:
         held.append(block)
         count += len(block)
         if count >= CELL_FRAMES:
-            joined = np.concatenate(held)
+            joined = np.concatenate(held) if len(held) > 1 else block
             count %= CELL_FRAMES
             for at in range(0, len(joined) - count, CELL_FRAMES):
                 yield joined[at : at + CELL_FRAMES].T.copy()
-            held = [joined[len(joined) - count :]]
+            held = [joined[len(joined) - count :]] if count else []
     if count:
         yield np.concatenate(held).T.copy()
 
 
 def _polarity(cell: Block) -> Block:
-    centred = cell - cell.mean(axis=1, keepdims=True)
-    products = centred @ centred.T
-    signs = np.ones(len(cell), np.float32)
-    for channel in range(1, len(cell)):
-        if signs[:channel] @ products[:channel, channel] < -products[channel, channel] / 4:
+    centred = cell - (np.einsum("cf->c", cell) / cell.shape[1])[:, None]
+    signs, so_far = np.ones(len(cell), np.float32), centred[0]
+    for channel, samples in enumerate(centred[1:], 1):
+        if so_far @ samples < -(samples @ samples) / 4:
             signs[channel] = -1
+        if channel + 1 < len(cell):
+            so_far += signs[channel] * samples
     return signs

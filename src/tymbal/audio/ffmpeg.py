@@ -9,13 +9,18 @@ import av
 import av.container
 import numpy as np
 
-from tymbal.audio.source import Block, Report, Source
+from tymbal.audio.source import CUT_OFF, Block, Report, Source
 from tymbal.errors import AudioError
 
 # Playlists are left out: they would have FFmpeg open other files.
 _CONTAINERS = "aac,aiff,asf,au,caf,flac,matroska,mov,mp3,ogg,w64,wav,wv"
 # Lossy decoders need a run-up after a seek before their output is right.
 _RUN_UP_S = 1
+# After a seek, others give other samples than they would have: AAC and Opus carry noise and filters forward.
+_SEEKS_EXACTLY = ("mp3", "alac")
+_BLOCK_FRAMES = 2**16
+_MAX_PADDING_FRAMES = 2**12
+_MISSING_S = 0.25  # less than this may be a codec's delay, or rounding
 
 
 def open_ffmpeg(path: Path, stack: ExitStack, report: Report) -> Source | None:
@@ -33,17 +38,33 @@ def open_ffmpeg(path: Path, stack: ExitStack, report: Report) -> Source | None:
         return None
     lead = opening[1]
     rate_hz, channels = lead.sample_rate, lead.layout.nb_channels
+    stated = _stated_frames(container, rate_hz)
+    is_padded = "m4a" in container.format.name
 
     def blocks(first: int, stop: int) -> Iterator[Block]:
         at, rest = _seek(container, lead, first, report) or (0, itertools.chain([(0.0, lead)], frames))
-        for block in _samples(rest, rate_hz, channels):
+        for block, is_last in _samples(rest, lead):
+            if is_last and is_padded and 0 < at + len(block) - stated < min(len(block), _MAX_PADDING_FRAMES):
+                block = block[: stated - at]
             if at + len(block) > first:
                 yield block[max(first - at, 0) : stop - at]
             at += len(block)
             if at >= stop:
                 return
+        if at and stated - at > _MISSING_S * rate_hz:
+            report(f"it should last {stated / rate_hz:g} s but holds {at / rate_hz:g} s. Read what it holds.")
 
     return Source(rate_hz, channels, blocks)
+
+
+def _stated_frames(container: av.container.InputContainer, rate_hz: int) -> int:
+    """The length that the file states, or 0 if FFmpeg has only guessed it from the bit rate."""
+    stream, kind = container.streams.audio[0], container.format.name
+    if kind == "aac" or (kind == "mp3" and not stream.start_time):  # an MP3's header gives both delay and length
+        return 0
+    if stream.duration and stream.time_base:
+        return round(stream.duration * stream.time_base * rate_hz)
+    return (container.duration or 0) * rate_hz // av.time_base if len(container.streams) == 1 else 0
 
 
 def _frames(container: av.container.InputContainer, report: Report) -> Iterator[tuple[float, av.AudioFrame]]:
@@ -63,7 +84,7 @@ def _frames(container: av.container.InputContainer, report: Report) -> Iterator[
                 lost_s, started = 0.0, True
     except (av.FFmpegError, IndexError):
         if started:
-            report("it is cut off or damaged. Read up to there.")
+            report(CUT_OFF)
 
 
 def _seek(
@@ -71,10 +92,12 @@ def _seek(
 ) -> tuple[int, Iterator[tuple[float, av.AudioFrame]]] | None:
     """Jump to shortly before sample `first`: the position reached, and the frames from there.
 
-    None, with nothing moved, if the jump is short or the timestamps are too coarse to count samples.
+    None, with nothing moved, if the jump is short or would not give exactly the samples that counting does.
     """
     stream, rate_hz = container.streams.audio[0], lead.sample_rate
     target, tick = first - _RUN_UP_S * rate_hz, stream.time_base
+    if stream.codec_context.codec.canonical_name not in _SEEKS_EXACTLY:
+        return None
     if target < rate_hz or lead.pts is None or not tick or tick * rate_hz > 1:
         return None
     try:
@@ -92,18 +115,31 @@ def _seek(
     return at, itertools.chain([(0.0, landed[1])], frames)
 
 
-def _samples(frames: Iterator[tuple[float, av.AudioFrame]], rate_hz: int, channels: int) -> Iterator[Block]:
-    """Convert to float, with silence in place of what was lost so that later times stay true."""
-    to_float = av.AudioResampler(format="flt")
-    for lost_s, frame in frames:
-        if lost := round(lost_s * rate_hz):
-            yield np.zeros((lost, channels), np.float32)
-        try:
-            converted = to_float.resample(frame)
-        except (av.FFmpegError, ValueError):
-            converted = None
-        if converted is None or (frame.sample_rate, frame.layout.nb_channels) != (rate_hz, channels):
-            raise AudioError("its rate or channels change part-way. Convert it to WAV or FLAC.")
-        for part in converted:
-            if part.samples:
-                yield np.asarray(part.to_ndarray(), np.float32).reshape(-1, channels)
+def _samples(frames: Iterator[tuple[float, av.AudioFrame]], lead: av.AudioFrame) -> Iterator[tuple[Block, bool]]:
+    """Large float blocks, each with whether it is the last, which holds any padding whole.
+
+    Silence takes the place of what was lost, so that later times stay true.
+    """
+    queue, to_float = av.AudioFifo(), av.AudioResampler(format="flt")
+
+    def take(count: int) -> Block:
+        frame = to_float.resample(queue.read(count))[0]
+        return np.asarray(frame.to_ndarray(), np.float32).reshape(count, -1)
+
+    rate_hz, channels = lead.sample_rate, lead.layout.nb_channels
+    try:
+        for lost_s, frame in frames:
+            if lost := round(lost_s * rate_hz):
+                if queue.samples:
+                    yield take(queue.samples), False
+                yield np.zeros((lost, channels), np.float32), False
+            if (frame.sample_rate, frame.layout.nb_channels) != (rate_hz, channels):
+                raise ValueError
+            frame.pts = None  # or the queue would insist that the timestamps add up
+            queue.write(frame)
+            while queue.samples > _BLOCK_FRAMES + _MAX_PADDING_FRAMES:
+                yield take(_BLOCK_FRAMES), False
+        if queue.samples:
+            yield take(queue.samples), True
+    except (av.FFmpegError, ValueError):
+        raise AudioError("its rate or channels change part-way. Convert it to WAV or FLAC.") from None

@@ -12,7 +12,8 @@ from typing import BinaryIO
 from tymbal.audio.clock import find_start
 from tymbal.audio.files import CONVERT_WITH
 from tymbal.audio.notes import Notes, notes_in_chunks, notes_in_tags
-from tymbal.audio.riff import read_riff
+from tymbal.audio.ogg import check_ogg
+from tymbal.audio.riff import WAV, dialect_of, read_riff
 from tymbal.audio.source import Report, Source
 from tymbal.audio.wav import open_wav
 from tymbal.errors import AudioError
@@ -91,17 +92,18 @@ def _choose(path: Path, file: BinaryIO, stack: ExitStack, report: Report) -> tup
     head = file.read(64)
     if not head:
         raise AudioError("it is empty (0 bytes), as a flat battery can leave a file. Leave it out.")
-    is_wav = head[:4] in (b"RIFF", b"RF64", b"BW64") and head[8:12] == b"WAVE"
+    dialect = dialect_of(head)
     suffix = ".wac" if head.startswith(b"WAac") else path.suffix.lower()
-    if suffix in CONVERT_WITH and not (is_wav and head[12:16] + head[20:22] == b"fmt \1\0"):  # not plain PCM
+    if suffix in CONVERT_WITH and not (dialect is WAV and head[12:16] + head[20:22] == b"fmt \1\0"):  # not plain PCM
         raise AudioError(f"{suffix} is a maker's own format. Convert it to WAV with {CONVERT_WITH[suffix]}.")
-    riff = read_riff(file) if is_wav else None
-    notes = notes_in_chunks(riff.chunks) if riff else notes_in_tags(file)
+    riff = dialect and read_riff(file, dialect)
+    notes = notes_in_chunks(riff.chunks) if riff and dialect is WAV else notes_in_tags(file)
     source = riff and open_wav(path, file, riff, report)
-    if source is None:
+    is_vorbis = head.startswith(b"OggS") and check_ogg(file, head, report) and b"\x01vorbis" in head
+    if source is None and (riff or is_vorbis or head.startswith(b"fLaC")):
         from tymbal.audio.sndfile import open_sndfile
 
-        source = open_sndfile(path, head, stack, report)
+        source = open_sndfile(path, file, riff, stack, report)
     if source is None:
         from tymbal.audio.ffmpeg import open_ffmpeg
 

@@ -116,14 +116,17 @@ def _check_length(samples: int, limit: int, rate_hz: int) -> None:
 def _mono(source: Source, first: int, stop: int, channel: int | None, report: Report) -> Iterator[Block]:
     if channel is not None and not 1 <= channel <= source.channels:
         raise AudioError(f"it has no channel {channel}. Choose from 1 to {source.channels}.")
+
+    def sane(blocks: Iterator[Block]) -> Iterator[Block]:
+        return blocks if source.integers else _finite(blocks, report)
+
     if channel or source.channels == 1:
         column = (channel or 1) - 1
-        picked = (np.ascontiguousarray(block[:, column]) for block in source.blocks(first, stop))
-        yield from _finite(picked, report)
+        yield from sane(np.ascontiguousarray(block[:, column]) for block in source.blocks(first, stop))
         return
     # Whole cells, counted from the start of the file, make a span's mix equal to the whole file's.
     at = max(first // CELL_FRAMES - 1, 0) * CELL_FRAMES
-    for samples in mix(_finite(source.blocks(at, -(-stop // CELL_FRAMES) * CELL_FRAMES), report)):
+    for samples in mix(sane(source.blocks(at, -(-stop // CELL_FRAMES) * CELL_FRAMES))):
         if at + len(samples) > first:
             yield samples[max(first - at, 0) : stop - at]
         at += len(samples)

@@ -1,16 +1,19 @@
-"""FLAC, Vorbis, AIFF, W64 and compressed WAV, through libsndfile."""
+"""FLAC, Vorbis, AIFF and compressed WAV, through libsndfile."""
 
 import functools
-from collections.abc import Iterator
+import io
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 import soundfile
 
+from tymbal.audio.riff import Riff
 from tymbal.audio.source import BLOCK_SAMPLES, Block, Report, Source
 
-_SIGNATURES = (b"fLaC", b"FORM", b"riff", b"RIFF", b"RIFX", b"RF64")
+_FLAC_LENGTH_AT = 21  # the low half of this byte, and the next four
 _UNKNOWN_LENGTH = 2**63 - 1
 # libsndfile seeks to the wrong sample within the last page of a Vorbis file, which can be this long.
 _LAST_PAGE_FRAMES = 2**19
@@ -22,34 +25,86 @@ class _Sequential(soundfile.SoundFile):
         return False
 
 
-def open_sndfile(path: Path, head: bytes, stack: ExitStack, report: Report) -> Source | None:
-    """Open a file that starts with `head`; None unless it is of a kind that libsndfile reads reliably."""
-    if not (head.startswith(_SIGNATURES) or (head.startswith(b"OggS") and b"\x01vorbis" in head)):
-        return None
+class _Mended:
+    """A file as it would be with `patch` written at byte `at`, and nothing from byte `end` on."""
+
+    def __init__(self, file: BinaryIO, at: int, patch: bytes, end: int) -> None:
+        self._file, self._at, self._patch, self._end, self._position = file, at, patch, end, 0
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = min(max((0, self._position, self._end)[whence] + offset, 0), self._end)
+        return self._position
+
+    def tell(self) -> int:
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        first = self._file.seek(self._position)
+        data = bytearray(self._file.read(min(len(buffer), self._end - first)))
+        for place, byte in enumerate(self._patch, self._at - first):
+            if 0 <= place < len(data):
+                data[place] = byte
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
+def open_sndfile(path: Path, file: BinaryIO, riff: Riff | None, stack: ExitStack, report: Report) -> Source | None:
+    """Open a file, with any wrong length in its header put right; None if libsndfile cannot read it reliably."""
+    mending = None
+    if riff and riff.end != riff.stated_end:
+        mending = (*riff.true_size(), file.seek(0, io.SEEK_END))
+
+    def opener() -> _Sequential:
+        return stack.enter_context(_Sequential(_Mended(file, *mending) if mending else path))
+
     try:
-        file = stack.enter_context(_Sequential(path))
+        sound = opener()
+        if sound.format == "FLAC" and (mending := _flac_past_its_length(file, sound.frames)):
+            report(f"its header says {sound.frames:,} samples but it holds more. Read what it holds.")
+            sound = opener()
     except (soundfile.LibsndfileError, TypeError, UnicodeError):  # the last two are about the file's name
         return None
-    if file.subtype.startswith("MPEG"):
+    if sound.subtype.startswith("MPEG"):
         return None
-    return Source(file.samplerate, file.channels, functools.partial(_blocks, path, file, report))
+    if riff and mending and sound.frames:
+        report(f"its header gives a wrong length; it holds {sound.frames:,} samples. Read what it holds.")
+    integers = sound.subtype.startswith("PCM")
+    frames = sound.frames if riff and (integers or sound.subtype in ("FLOAT", "DOUBLE", "ULAW", "ALAW")) else None
+    blocks = functools.partial(_blocks, sound, opener, report)
+    return Source(sound.samplerate, sound.channels, blocks, frames, integers=integers)
 
 
-def _blocks(path: Path, file: _Sequential, report: Report, first: int, stop: int) -> Iterator[Block]:
+def _flac_past_its_length(file: BinaryIO, stated: int) -> tuple[int, bytes, int] | None:
+    """The mending that blanks a FLAC file's length, if there are samples beyond that length."""
+    if stated == _UNKNOWN_LENGTH:
+        return None
+    file.seek(_FLAC_LENGTH_AT)
+    mending = _FLAC_LENGTH_AT, bytes([file.read(1)[0] & 0xF0, 0, 0, 0, 0]), file.seek(0, io.SEEK_END)
+    try:
+        with _Sequential(_Mended(file, *mending)) as sound:
+            sound.seek(stated - 1)
+            return mending if len(sound.read(2)) == 2 else None
+    except soundfile.LibsndfileError:
+        return None
+
+
+def _blocks(
+    file: _Sequential, opener: Callable[[], _Sequential], report: Report, first: int, stop: int
+) -> Iterator[Block]:
     if first >= file.frames:
         return
     at = min(first, max(file.frames - _LAST_PAGE_FRAMES, 0)) if file.format == "OGG" else first
-    with ExitStack() as stack:
-        try:
-            if at:
-                file.seek(at)
-        except soundfile.LibsndfileError:
-            # A failed seek spoils the decoder, so start again and count the way there.
-            at, file = 0, stack.enter_context(_Sequential(path))
-        for block in _decode(file, report, at, min(stop, file.frames)):
-            if at + len(block) > first:
-                yield block[max(first - at, 0) :]
-            at += len(block)
+    try:
+        if at:
+            file.seek(at)
+    except soundfile.LibsndfileError:
+        # A failed seek spoils the decoder, so start again and count the way there.
+        at, file = 0, opener()
+    for block in _decode(file, report, at, min(stop, file.frames)):
+        if at + len(block) > first:
+            yield block[max(first - at, 0) :]
+        at += len(block)
 
 
 def _decode(file: _Sequential, report: Report, at: int, stop: int) -> Iterator[Block]:

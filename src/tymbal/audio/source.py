@@ -10,6 +10,7 @@ Block = NDArray[np.float32]
 Report = Callable[[str], None]
 
 BLOCK_SAMPLES = 2**18
+CUT_OFF = "it is cut off or damaged. Read up to there."
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Source:
         The length, where it is certain without decoding.
     gaps
         (first frame, frames) of each stretch that the recorder skipped.
+    integers
+        Whether the samples are stored as integers, which cannot be NaN or infinite.
     """
 
     rate_hz: int
@@ -34,3 +37,4 @@ class Source:
     blocks: Callable[[int, int], Iterator[Block]]
     frames: int | None = None
     gaps: tuple[tuple[int, int], ...] = ()
+    integers: bool = False

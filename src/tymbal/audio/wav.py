@@ -1,14 +1,14 @@
-"""Uncompressed WAV samples, with the silences that a triggered AudioMoth left out put back."""
+"""Uncompressed WAV and W64 samples, with the silences that a triggered AudioMoth left out put back."""
 
 import functools
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from tymbal.audio.riff import Riff
+from tymbal.audio.riff import Format, Riff
 from tymbal.audio.source import BLOCK_SAMPLES, Block, Report, Source
 
 _INTEGER, _FLOAT = 1, 3
@@ -20,27 +20,35 @@ _SCAN_BYTES = 2**20
 _TRIGGER_COMMENT = re.compile(rb"threshold|trigger", re.IGNORECASE)
 
 # The byte at which a marker lies, and the number of silent frames that it stands for.
-Gap = tuple[int, int]
+Marker = tuple[int, int]
+
+
+class _Run(NamedTuple):
+    """Frames that are stored from `byte` on, or were skipped if that is None."""
+
+    first: int
+    frames: int
+    byte: int | None
 
 
 def open_wav(path: Path, file: BinaryIO, riff: Riff, report: Report) -> Source | None:
     """Open integer or float samples; None for any other encoding."""
-    width, spare = divmod(riff.frame_bytes, max(riff.channels, 1))
-    if not riff.channels or spare or width not in _SAMPLE_BYTES.get(riff.encoding, ()):
+    if riff.dialect.order == "big":
         return None
-    frames = (riff.end - riff.start) // riff.frame_bytes
-    stated = (riff.stated_end - riff.start) // riff.frame_bytes
-    if frames and frames != stated:
-        report(f"its header says {stated:,} samples but it holds {frames:,}. Read what it holds.")
-    gaps = _find_gaps(path, file, riff)
-    if gaps:
+    form = riff.format()
+    width, spare = divmod(form.frame_bytes, max(form.channels, 1))
+    if not form.channels or spare or width not in _SAMPLE_BYTES.get(form.encoding, ()):
+        return None
+    held, stated = ((end - riff.start) // form.frame_bytes for end in (riff.end, riff.stated_end))
+    if held and held != stated:
+        report(f"its header says {stated:,} samples but it holds {held:,}. Read what it holds.")
+    markers = _find_markers(path, file, riff) if (form.encoding, form.channels, width) == (_INTEGER, 1, 2) else []
+    if markers:
         report("a triggered AudioMoth recording. Put the skipped time back as silence.")
-    skipped, frames = [], 0
-    for byte, length in _runs(riff, gaps):
-        if byte is None:
-            skipped.append((frames, length))
-        frames += length
-    return Source(riff.rate_hz, riff.channels, functools.partial(_blocks, file, riff, gaps), frames, tuple(skipped))
+    runs = list(_runs(riff, form, markers))
+    gaps = tuple((run.first, run.frames) for run in runs if run.byte is None)
+    blocks = functools.partial(_blocks, file, form, runs)
+    return Source(form.rate_hz, form.channels, blocks, sum(run.frames for run in runs), gaps, form.encoding == _INTEGER)
 
 
 def named_as_triggered(path: Path) -> bool:
@@ -48,37 +56,35 @@ def named_as_triggered(path: Path) -> bool:
     return bool(re.search(r"\dT$", path.stem))
 
 
-def _blocks(file: BinaryIO, riff: Riff, gaps: list[Gap], first: int, stop: int) -> Iterator[Block]:
-    step = max(BLOCK_SAMPLES // riff.channels, 1)
-    origin = 0
-    for byte, length in _runs(riff, gaps):
-        last = min(stop, origin + length)
-        for at in range(max(first, origin), last, step):
+def _runs(riff: Riff, form: Format, markers: list[Marker]) -> Iterator[_Run]:
+    first, byte = 0, riff.start
+    for marker, skipped in markers:
+        stored = (marker - byte) // form.frame_bytes
+        yield _Run(first, stored, byte)
+        yield _Run(first + stored, skipped, None)
+        first, byte = first + stored + skipped, marker + _MARKER_BYTES
+    yield _Run(first, (riff.end - byte) // form.frame_bytes, byte)
+
+
+def _blocks(file: BinaryIO, form: Format, runs: list[_Run], first: int, stop: int) -> Iterator[Block]:
+    step = max(BLOCK_SAMPLES // form.channels, 1)
+    for run in runs:
+        last = min(stop, run.first + run.frames)
+        for at in range(max(first, run.first), last, step):
             count = min(step, last - at)
-            if byte is None:
+            if run.byte is None:
                 yield np.zeros((count, 1), np.float32)
             else:
-                file.seek(byte + (at - origin) * riff.frame_bytes)
-                raw = file.read(count * riff.frame_bytes)
-                if len(raw) < count * riff.frame_bytes:
+                file.seek(run.byte + (at - run.first) * form.frame_bytes)
+                raw = file.read(count * form.frame_bytes)
+                if len(raw) < count * form.frame_bytes:
                     raise OSError(0, "it shrank while being read")
-                yield _decode(raw, riff).reshape(count, riff.channels)
-        origin += length
+                yield _decode(raw, form).reshape(count, form.channels)
 
 
-def _runs(riff: Riff, gaps: list[Gap]) -> Iterator[tuple[int | None, int]]:
-    """The recording in order, as (first byte, frames), with None in place of the byte for a gap."""
-    byte = riff.start
-    for marker, length in gaps:
-        yield byte, (marker - byte) // riff.frame_bytes
-        yield None, length
-        byte = marker + _MARKER_BYTES
-    yield byte, (riff.end - byte) // riff.frame_bytes
-
-
-def _decode(raw: bytes, riff: Riff) -> Block:
-    width = riff.frame_bytes // riff.channels
-    if riff.encoding == _FLOAT:
+def _decode(raw: bytes, form: Format) -> Block:
+    width = form.frame_bytes // form.channels
+    if form.encoding == _FLOAT:
         with np.errstate(over="ignore", invalid="ignore"):
             return np.frombuffer(raw, f"<f{width}").astype(np.float32)
     if width == 1:
@@ -91,27 +97,27 @@ def _decode(raw: bytes, riff: Riff) -> Block:
     return np.multiply(whole, 2.0 ** (1 - 8 * width), dtype=np.float32)
 
 
-def _find_gaps(path: Path, file: BinaryIO, riff: Riff) -> list[Gap]:
+def _find_markers(path: Path, file: BinaryIO, riff: Riff) -> list[Marker]:
     """Find AudioMoth's markers. A long file is searched through only if it shows a sign of triggering."""
-    if (riff.encoding, riff.channels, riff.frame_bytes, riff.start % 2) != (_INTEGER, 1, 2, 0):
+    if riff.start % 2:
         return []
     start = -(-riff.start // _MARKER_BYTES) * _MARKER_BYTES
-    gaps = _scan(file, start, riff.end)
+    markers = _scan(file, start, riff.end)
     if riff.end - start > _SCAN_BYTES and (
-        gaps or named_as_triggered(path) or _TRIGGER_COMMENT.search(riff.chunks.get(b"LIST", b""))
+        markers or named_as_triggered(path) or _TRIGGER_COMMENT.search(riff.chunks.get(b"LIST", b""))
     ):
-        return gaps + _scan_rest(path.absolute(), start + _SCAN_BYTES, riff.end, path.stat().st_ctime_ns)
-    return gaps
+        return markers + _scan_rest(path.absolute(), start + _SCAN_BYTES, riff.end, path.stat().st_ctime_ns)
+    return markers
 
 
 @functools.lru_cache(maxsize=32)
-def _scan_rest(path: Path, start: int, end: int, changed_ns: int) -> list[Gap]:
+def _scan_rest(path: Path, start: int, end: int, changed_ns: int) -> list[Marker]:
     """Cached until the file changes, so that many spans of one recording cost one search."""
     with path.open("rb") as file:
-        return [gap for at in range(start, end, _SCAN_BYTES) for gap in _scan(file, at, end)]
+        return [marker for at in range(start, end, _SCAN_BYTES) for marker in _scan(file, at, end)]
 
 
-def _scan(file: BinaryIO, start: int, end: int) -> list[Gap]:
+def _scan(file: BinaryIO, start: int, end: int) -> list[Marker]:
     """A marker is 32 samples of +1 or -1, which spell a count of blocks lowest bit first, then zeros."""
     file.seek(start)
     raw = file.read(max(min(_SCAN_BYTES, end - start), 0))
