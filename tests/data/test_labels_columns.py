@@ -73,12 +73,41 @@ def test_times(load, text, span):
         ("file,label,start_ms,end_ms\na,x,1,2", "not in seconds"),
         ("file,species,class\na,x,y", "'species' and 'class' could each be the label"),
         ("file,bird\na,x", "has 'file', 'bird'"),
-        ("Selection\tBegin Time (s)\tEnd Time (s)\tSpecies\n1\t0\t1\tx", "Raven"),
+        ("start,end,label\n0,1,x", "names no recording"),
     ],
 )
 def test_what_is_ambiguous_is_refused(load, text, cause):
     with pytest.raises(DataError, match=f"t.csv.*{cause}"):
         load(text)
+
+
+def test_the_label_column_can_be_chosen(tmp_path):
+    (path := tmp_path / "t.csv").write_text("file,bird,song type\na.wav,wren,trill\n")
+    assert read_labels(path, label_column="Song Type").label.tolist() == ["trill"]
+    path.write_text("file,species,class\na.wav,wren,Aves\n")
+    assert read_labels(path, label_column="species").label.tolist() == ["wren"]
+    with pytest.raises(DataError, match="Did you mean 'species'"):
+        read_labels(path, label_column="speces")
+
+
+def test_a_list_is_several_labels_but_a_comma_is_not(load):
+    cells = ["Warbler, Willow", "['A', 'B, C']", """["Cetti's"]""", "[]", "[sic]"]
+    labels = load(pd.DataFrame({"file": list("abcde"), "label": cells}).to_csv(index=False))
+    assert labels.label.tolist() == ["Warbler, Willow", "A", "B, C", "Cetti's", "background", "[sic]"]
+    assert [Path(file).name for file in labels.file] == list("abbcde")
+
+
+def test_the_optional_columns_survive_a_second_reading(load):
+    labels = load("file,label,start,end,channel,low_hz,high_hz,absent,scope\na,x,0,1,2,50,90,,\nb,x,,,,,,True,class\n")
+    assert labels.iloc[0, 4:].tolist() == [2, 50, 90, False, "recording"]
+    assert labels.iloc[1, -2:].tolist() == [True, "class"]
+    pd.testing.assert_frame_equal(read_labels(labels), labels)
+
+
+def test_optional_columns_that_hold_something_else_are_not_used(load):
+    notes = []
+    assert len(load("file,label,channel,scope\na,x,left,wide\n", notes.append).columns) == 4
+    assert notes[0].endswith("not used: channel, scope.")
 
 
 def test_a_missing_source_is_named(tmp_path):

@@ -1,12 +1,51 @@
 """Audacity's label files."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from tymbal.data.tables import write_tabbed
+from tymbal.data import columns
+from tymbal.data.annotations import Annotations, Event
+from tymbal.data.tables import Table, write_tabbed
 
+_SCORED = re.compile(r"(.*)\[score [0-9.]+\]")
 _UNDEFINED_HZ = -1.0
+
+
+def fits(keys: list[str], below: list[str]) -> bool:
+    """There is no header. An empty file has no labels, and is as valid as any."""
+    return not keys and (not below or (columns.is_number(below[0].strip()) and bool("".join(below[1:2]).strip())))
+
+
+def read(table: Table, label_column: str | None) -> Annotations:
+    """Read lines of start, end and text, each perhaps followed by a backslash and two frequencies."""
+    rows: list[list[str]] = []
+    bands: list[list[str]] = []
+    numbers, band_numbers = [], []
+    for number, row in zip(table.numbers, table.rows, strict=True):
+        if not row[0].lstrip().startswith("\\"):
+            # A time followed directly by text is a point.
+            point = len(row) == 2 and not columns.is_number(row[1].strip())
+            rows.append([row[0], *row] if point else row)
+            numbers.append(number)
+            bands.append([])
+            band_numbers.append(number)
+        elif not bands[-1]:
+            bands[-1], band_numbers[-1] = row, number
+    labels = replace(table, header=["start", "end"], rows=rows, numbers=numbers)
+    starts, ends = columns.numbers(labels, [0, 1], no_thousands=True)
+    columns.check_spans(labels, starts, ends, blank=False)
+    spectral = replace(table, header=["", "low frequency", "high frequency"], rows=bands, numbers=band_numbers)
+    lows, highs = columns.band(spectral, 1, 2, no_thousands=True)
+    by_birdnet = bool(rows) and all(map(columns.is_number, labels.column(3)))
+    found = Annotations(table.name, scope="span" if by_birdnet else "recording", guessed=by_birdnet)
+    for text, start, end, low, high in zip(labels.column(2), starts, ends, lows, highs, strict=True):
+        if scored := _SCORED.fullmatch(text):
+            text, found.guessed = scored[1].strip(), True
+        found.events.append(Event("", text, start, end, low_hz=low, high_hz=high))
+    return found
 
 
 def write_audacity(events: pd.DataFrame, path: str | Path) -> None:

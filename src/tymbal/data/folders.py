@@ -1,66 +1,131 @@
-"""Labels from a folder for each class."""
+"""Labels from a folder: a folder for each class, or recordings with annotation files."""
 
-import math
 import os
-from collections.abc import Callable
 from pathlib import Path
 
-import pandas as pd
-
 from tymbal.audio.files import AUDIO_SUFFIXES, IMAGE_SUFFIXES, walk
+from tymbal.data.annotated import Collection, collect
+from tymbal.data.annotations import BACKGROUND_NAMES, Annotations, Event, Report
+from tymbal.data.columns import key
 from tymbal.data.tables import TABLE_SUFFIXES
 from tymbal.errors import DataError
 
 
-def read_folders(folder: Path, report: Callable[[str], None]) -> pd.DataFrame:
-    """Label every recording with the top folder that it lies under; images stand in if there is no audio."""
+def read_folder(folder: Path, encoding: str | None, label_column: str | None, report: Report) -> list[Annotations]:
+    """Read the annotation files, or else label every recording with the top folder that it lies under."""
     if not os.access(folder, os.R_OK | os.X_OK):
         raise DataError(f"{folder}: cannot be read. Check its permissions.")
     root = folder.resolve()
     inside = len(str(root / "_")) - 1
     found = list(walk(root, AUDIO_SUFFIXES + IMAGE_SUFFIXES + TABLE_SUFFIXES))
-    tables = [file for file in found if file.lower().endswith(TABLE_SUFFIXES) and os.sep not in file[inside:]]
+    tables = [file for file in found if file.lower().endswith(TABLE_SUFFIXES)]
     found = [file for file in found if not file.lower().endswith(TABLE_SUFFIXES)]
-    found = [file for file in found if not file.lower().endswith(IMAGE_SUFFIXES)] or found
-    files, labels, loose = [], [], []
-    for file in found:
-        label, nested, _ = file[inside:].partition(os.sep)
+    audio = [file for file in found if not file.lower().endswith(IMAGE_SUFFIXES)]
+    tops, loose = {}, []
+    for file in audio or found:
+        top, nested, _ = file[inside:].partition(os.sep)
         if nested or Path(file).is_dir():
-            files.append(file)
-            labels.append(label)
+            tops[file] = top
         else:
-            loose.append(label)
+            loose.append(top)
+    classes = set(tops.values())
 
-    classes = dict.fromkeys(labels)
-    if tables and len(classes) < 2:
-        names = " or ".join(str(folder / Path(table).name) for table in tables[:3])
+    collection = collect(tables, audio if tables else [], encoding, label_column)
+    annotated = {file for each in collection.found for file in _recordings(each)}
+    if collection.found and not _are_classes(root, classes, collection.found, len(annotated) < len(audio) / 2):
+        _report_unused(folder, collection, [file for file in audio if file not in annotated], report)
+        return _people_first(folder, collection.found, report)
+
+    beside = [table for table in tables if os.sep not in table[inside:] and not table.lower().endswith(".txt")]
+    if len(classes) < 2:
+        _explain(folder, collection, beside, classes, loose)
+    if loose:
+        report(f"{folder}: left out {len(loose)} file(s) in no class folder, such as {loose[0]}.")
+    if unused := [each.name for each in collection.found] + collection.orphans + beside:
+        report(f"{folder}: took the labels from the folders' names, not from {unused[0][inside:]}.")
+    meanings = {top: _meaning(folder / top) for top in sorted(classes)}
+    events = [event._replace(file=file) for file, top in tops.items() for event in meanings[top]]
+    return [Annotations(str(folder), events)]
+
+
+def _meaning(folder: Path) -> list[Event]:
+    """BirdNET's conventions: `A,B` is both classes, and `-A` is not A."""
+    names = [name.strip() for name in folder.name.split(",")]
+    if not all(name.lstrip("-").strip() for name in names):
+        raise DataError(f"{folder}: the folder's name, or a part of it, is blank. Name it after its class.")
+    return [
+        Event("", name[1:].strip(), absent=True, scope="class") if name[0] == "-" else Event("", name)
+        for name in dict.fromkeys(names)
+    ]
+
+
+def _recordings(found: Annotations) -> set[str]:
+    return {event.file for event in found.events} | set(found.eventless)
+
+
+def _are_classes(folder: Path, tops: set[str], found: list[Annotations], few: bool) -> bool:
+    """Whether the top folders are classes that happen to hold annotation files, and not sites or days."""
+    if len(tops) < 2:
+        return False
+    labels = {key(label) for label in {event.label for each in found for event in each.events}}
+    if not labels:
+        return True
+    # BirdNET's classes are `Scientific name_Common name`.
+    names = {key(name) for top in tops for name in [top, *top.split("_")]} - {""}
+    named = bool(names & labels) or not names.isdisjoint(BACKGROUND_NAMES)
+    stray = few and len(found) == len(_recordings(found[0])) == 1
+    if not all(each.guessed for each in found):
+        within = all(Path(each.name).relative_to(folder).parts[0] in tops for each in found)
+        return within and (stray or (few and named))
+    if not (named or stray):
+        raise DataError(
+            f"{folder}: the labels could be the folders' names or the machine's guesses in files such as "
+            f"{found[0].name}. Move those files away to use the names; to use the guesses, give one such file, "
+            "or put all the folders inside one."
+        )
+    return True
+
+
+def _people_first(folder: Path, found: list[Annotations], report: Report) -> list[Annotations]:
+    """Drop a machine's guesses about recordings that a person has annotated."""
+    checked = {file for each in found if not each.guessed for file in _recordings(each)}
+    outranked = [each for each in found if each.guessed and _recordings(each) & checked]
+    for each in outranked:
+        each.events = [event for event in each.events if event.file not in checked]
+        each.eventless = [file for file in each.eventless if file not in checked]
+    if outranked:
+        report(f"{folder}: left out a machine's guesses where a person gave labels, such as {outranked[0].name}.")
+    return found
+
+
+def _report_unused(folder: Path, collection: Collection, unannotated: list[str], report: Report) -> None:
+    for files, what in [
+        (unannotated, "recording(s) with no annotation file"),
+        (collection.orphans, "annotation file(s) with no recording"),
+        (collection.unreadable, "file(s) named after a recording but in no known format"),
+        (collection.untimed, "table(s) without times"),
+    ]:
+        if files:
+            report(f"{folder}: left out {len(files)} {what}, such as {files[0]}.")
+
+
+def _explain(folder: Path, collection: Collection, beside: list[str], classes: set[str], loose: list[str]) -> None:
+    """Refuse a folder of fewer than two classes, unless a single class is all that it can mean."""
+    if collection.orphans:
+        raise DataError(
+            f"{folder}: no recording here belongs to annotation files such as {collection.orphans[0]}. Give a "
+            "folder that holds both, and start each annotation file's name with its recording's."
+        )
+    if tables := collection.untimed or beside:
+        names = " or ".join(tables[:3])
         raise DataError(f"{folder}: it has no folder for each class, but it holds a table. Give {names} instead.")
+    if collection.unreadable:
+        raise DataError(
+            f"{folder}: files such as {collection.unreadable[0]} are in no known format. Give one alone to see why."
+        )
     if not classes:
         cause = "its recordings are not in class folders" if loose else "no recordings found"
         raise DataError(
             f"{folder}: {cause}. Put each class's recordings in a folder of its own inside this one, "
-            "or give a table with the columns file and label."
+            "add annotation files, or give a table with the columns file and label."
         )
-    for label in classes:
-        _check_class_name(folder / label)
-    if loose:
-        report(f"{folder}: left out {len(loose)} file(s) in no class folder, such as {loose[0]}.")
-    if tables:
-        report(f"{folder}: took the labels from the folders' names, not from {Path(tables[0]).name}.")
-    return pd.DataFrame({"file": files, "label": labels, "start": math.nan, "end": math.nan})
-
-
-def _check_class_name(folder: Path) -> None:
-    name = folder.name.strip()
-    if "," in name:
-        raise DataError(
-            f"{folder}: a comma gives these clips several labels, and a clip can have only one for now. "
-            "Move the folder away, or take the comma out of its name if it is one class."
-        )
-    if name.startswith("-"):
-        raise DataError(
-            f"{folder}: a leading '-' marks clips that are not {name[1:]!r}, which cannot be trained on yet. "
-            "Move them to a folder such as 'background', or take the '-' out of its name if it is a class."
-        )
-    if not name:
-        raise DataError(f"{folder}: the folder's name is blank. Name it after its class.")

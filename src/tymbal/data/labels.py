@@ -1,81 +1,151 @@
-"""The one route from a folder, a table or a data frame to labelled clips."""
+"""The one route from a folder, a label file or a data frame to labelled clips and events."""
 
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from tymbal.data.folders import read_folders
-from tymbal.data.plain import is_plain, read_plain
-from tymbal.data.tables import Table, read_table, table_from_frame
+from tymbal.data.annotated import read_single
+from tymbal.data.annotations import BACKGROUND, UNKNOWN, Annotations, Event, Report
+from tymbal.data.folders import read_folder
+from tymbal.data.formats import open_table
+from tymbal.data.tables import table_from_frame
 from tymbal.errors import DataError
 
-Report = Callable[[str], None]
-
-# Each kind of table: a test of its header, and its reader. The first that fits is used.
-_FORMATS = [(is_plain, read_plain)]
+_ONLY_CLASS = "call"
+_MAX_NOTES = 10
+_GUESSED = "the labels are a machine's guesses. A model trained on them learns its mistakes too."
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+# The optional columns, each left out if it holds only this.
+_UNSTATED: dict[str, object] = {
+    **{"group": "", "fold": "", "channel": np.nan, "low_hz": np.nan, "high_hz": np.nan},
+    **{"absent": False, "scope": "recording"},
+}
 
 
 def read_labels(
-    source: str | Path | pd.DataFrame, *, encoding: str | None = None, report: Report | None = None
+    source: str | Path | pd.DataFrame,
+    *,
+    encoding: str | None = None,
+    label_column: str | None = None,
+    report: Report | None = None,
 ) -> pd.DataFrame:
-    """Read labelled clips, without opening the recordings or checking that they exist.
+    """Read labelled clips or events, without opening the recordings.
 
     Parameters
     ----------
     source
-        A folder with a folder for each class, a CSV, TSV or xlsx table, or a data frame.
+        A folder with a folder for each class, a folder of recordings with annotation files, one table or
+        annotation file, or a data frame.
     encoding
         Needed for text that is not UTF-8, UTF-16 or Windows-1252.
+    label_column
+        The column that holds the labels, where several could.
     report
-        Told of whatever was merged or left out.
+        Told of whatever was merged, assumed or left out.
 
     Returns
     -------
     DataFrame
-        `file` (absolute), `label`, `start` and `end` (seconds; NaN for a whole file), and where the
-        source has them `group` ("" for none) and `fold`. All but the times are text.
-        A point in time has its `end` equal to its `start`.
+        A row for each label of each clip or event: `file` (absolute), `label`, `start` and `end` (seconds in
+        that file; NaN for all of it, and equal for a point). Where the source has them, also:
+
+        - `group` ("" for none) and `fold`, as text;
+        - `channel` (from 1), `low_hz` and `high_hz`, NaN where not stated;
+        - `absent`: the row says that its class is not there;
+        - `scope`, what else is vouched for. "recording", as without the column: unmarked time is background.
+          "span": only this span was checked. "clip": a fixed window, labelled as a whole. "class": nothing is
+          said of other classes.
     """
     report = report or (lambda message: None)
     if isinstance(source, pd.DataFrame):
         table = table_from_frame(source)
-        name, labels = table.name, _read_format(table, report)
+        if not table.rows:
+            raise DataError(f"{table.name}: it has no rows. Add a row for each clip.")
+        name, found = table.name, [read_single(table, label_column)]
     elif os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises for a path that cannot be reached)
-        name, labels = str(source), read_folders(Path(source), report)
+        name, found = str(source), read_folder(Path(source), encoding, label_column, report)
     else:
-        table = read_table(Path(source), _is_header, encoding=encoding)
-        name, labels = table.name, _read_format(table, report)
+        table = open_table(Path(source), encoding=encoding, label_column=label_column)
+        name, found = table.name, [read_single(table, label_column)]
+    notes = _notes(found)
+    labels = _join(found)
+    if labels.empty:
+        raise DataError(" ".join([f"{name}: no row has a label.", *notes[:1]]))
+    for note in notes:
+        report(note)
     for column in ("label", "group", "fold"):
-        if column in labels:
-            labels[column] = _merge_spellings(labels[column].tolist(), f"{name}: the {column}s", report)
+        labels[column] = _merge_spellings(labels[column].tolist(), f"{name}: the {column}s", report)
+    _fill_blanks(labels, name, report)
+    labels = _without_repeats(_without_idle_absences(labels, name, report))
+    unfolded = labels["fold"] == ""
+    if unfolded.any() and not unfolded.all():
+        raise DataError(f"{found[labels['source'][unfolded].iloc[0]].name}: it has no folds, unlike others. Add them.")
+    stated = [column for column, nothing in _UNSTATED.items() if not labels[column].isin([nothing]).all()]
+    return labels[["file", "label", "start", "end", *stated]].reset_index(drop=True)
+
+
+def _notes(found: list[Annotations]) -> list[str]:
+    """Each note once, however many files it is about."""
+    sources: dict[str, list[str]] = {}
+    for each in found:
+        for note in each.notes + [_GUESSED] * (each.guessed and bool(each.events or each.eventless)):
+            sources.setdefault(note, []).append(each.name)
+    notes = [
+        f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {note}"
+        for note, names in sorted(sources.items(), key=lambda item: item[0] != _GUESSED)
+    ]
+    return notes[:_MAX_NOTES] + [f"{len(notes) - _MAX_NOTES} more notes like these."] * (len(notes) > _MAX_NOTES)
+
+
+def _join(found: list[Annotations]) -> pd.DataFrame:
+    """All events, and a row of background for each recording that has none. `source` counts `found`."""
+    seen = {event.file for each in found for event in each.events}
+    events, sizes = [], []
+    for each in found:
+        quiet = [Event(file, BACKGROUND) for file in dict.fromkeys(each.eventless) if file not in seen]
+        seen.update(each.eventless)
+        events += each.events + quiet
+        sizes.append(len(each.events) + len(quiet))
+    labels = pd.DataFrame(events, columns=list(Event._fields))
+    labels["source"] = np.repeat(np.arange(len(found)), sizes)
+    scopes = np.repeat(np.array([each.scope for each in found], object), sizes)
+    labels["scope"] = [own or usual for own, usual in zip(labels["scope"].tolist(), scopes, strict=True)]
     return labels
 
 
-def _is_header(names: list[str]) -> bool:
-    return any(fits(names) for fits, _ in _FORMATS)
+def _fill_blanks(labels: pd.DataFrame, name: str, report: Report) -> None:
+    blank = labels["label"] == ""
+    if not blank.any():
+        return
+    if (blank | ((labels["label"] == BACKGROUND) & labels["start"].isna())).all():
+        labels.loc[blank, "label"] = _ONLY_CLASS
+        report(f"{name}: no event has a label. Read all {blank.sum()} as one class, {_ONLY_CLASS!r}.")
+    else:
+        labels.loc[blank, "label"] = UNKNOWN
+        report(f"{name}: read {blank.sum()} event(s) without a label as {UNKNOWN!r}.")
 
 
-def _read_format(table: Table, report: Report) -> pd.DataFrame:
-    reader = next((reader for fits, reader in _FORMATS if fits(table.header)), None)
-    if {"Selection", "Begin Time (s)"} <= set(table.header):
-        raise DataError(
-            f"{table.name}: Raven selection tables are not read yet. Make a table with the columns "
-            "file, label, start and end, in seconds from the start of each file."
-        )
-    if reader is None:
-        names = ", ".join(repr(name[:40]) for name in table.header[:20] if name)
-        raise DataError(
-            f"{table.name}: it needs a column 'file' and a column 'label', but has {names or 'none'}. "
-            "Rename the columns, or add a header row."
-        )
-    if not table.rows:
-        raise DataError(f"{table.name}: it has a header but no rows. Add a row for each clip.")
-    return reader(table, report)
+def _without_idle_absences(labels: pd.DataFrame, name: str, report: Report) -> pd.DataFrame:
+    if not labels["absent"].any():
+        return labels
+    idle = ~labels["label"].isin(labels["label"][~labels["absent"]])
+    if idle.all():
+        raise DataError(f"{name}: it only says which classes are absent. Add clips in which they are present.")
+    for label, count in labels["label"][idle].value_counts(sort=False).items():
+        report(f"{name}: left out {count} clip(s) marked as not {label!r}, which is no class.")
+    return labels[~idle]
+
+
+def _without_repeats(labels: pd.DataFrame) -> pd.DataFrame:
+    """Drop the rows that an earlier file gave already, as a combined table repeats those of each recording."""
+    if labels["source"].nunique() == 1:
+        return labels
+    same = labels.groupby(["file", "label", "start", "end", "channel", "absent"], dropna=False, sort=False)
+    return labels[labels["source"] == same["source"].transform("min")]
 
 
 def _merge_spellings(names: list[str], what: str, report: Report) -> list[str]:

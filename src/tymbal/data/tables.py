@@ -1,5 +1,6 @@
 """Tables as people save them, read as text cells, and CSV that is safe to open in a spreadsheet."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -7,8 +8,8 @@ import math
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
@@ -21,7 +22,7 @@ from tymbal.files import replacing
 MAX_TABLE_BYTES = 2**28
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 20_000
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = ",;\t|"
@@ -30,7 +31,10 @@ _LAST_LINE = "\x1e"
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
 _BREAKS = re.compile(r"[\x00-\x1f\x85\u2028\u2029]")
 
-IsHeader = Callable[[list[str]], bool]
+_QUOTED = re.compile(r'\s*"((?:[^"]|"")*+)"\s*')
+
+# Given a row and the next filled one: is it a header? No names at all asks: can that be the first row without one?
+IsHeader = Callable[[list[str], list[str]], bool]
 
 
 @dataclass(frozen=True)
@@ -38,18 +42,21 @@ class Table:
     """The cells under a header, as trimmed text, without the empty rows.
 
     `numbers` are the rows' numbers as a spreadsheet shows them, and `folder` is what paths are
-    relative to.
+    relative to. `flaw` is why the rows cannot be trusted, which matters only if the table is wanted.
     """
 
     name: str
     folder: Path
     header: list[str]
     rows: list[list[str]]
-    numbers: list[object]
+    numbers: Sequence[object]
     delimiter: str = ""
+    flaw: str = ""
 
-    def column(self, index: int) -> list[str]:
-        """One column's cells, with the apostrophe that guards a formula removed."""
+    def column(self, index: int | None) -> list[str]:
+        """One column's cells, with the apostrophe that guards a formula removed. No column gives blanks."""
+        if index is None:
+            return [""] * len(self.rows)
         cells = (row[index].strip() if index < len(row) else "" for row in self.rows)
         return [cell[1:].strip() if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
 
@@ -57,10 +64,11 @@ class Table:
         return DataError(f"{self.name}, row {self.numbers[index]}: {problem}")
 
 
-def read_table(path: Path, is_header: IsHeader, *, encoding: str | None = None) -> Table:
+def read_table(path: Path, is_header: IsHeader, is_unquoted: IsHeader, *, encoding: str | None = None) -> Table:
     """Read delimited text or an xlsx workbook, whatever its suffix, from the row that `is_header` accepts.
 
-    If it accepts none, the widest of the first rows stands as the header, for the caller to complain of.
+    In tab-separated text that `is_unquoted` accepts, a quote never joins cells or lines. If no row is accepted,
+    the widest of the first stands as the header of no rows, for the caller to complain of.
     """
     try:
         with path.open("rb") as file:
@@ -75,11 +83,14 @@ def read_table(path: Path, is_header: IsHeader, *, encoding: str | None = None) 
         raise DataError(f"{path}: this is an old or locked Excel workbook. Save it as xlsx or CSV.")
     if data.startswith(b"PK\3\4"):
         return _read_workbook(path, data, is_header)
-    return _read_text(path, _decode(path, data, encoding), is_header)
+    return _read_text(path, _decode(path, data, encoding), is_header, is_unquoted)
 
 
 def table_from_frame(frame: pd.DataFrame) -> Table:
     """View a data frame as a table whose paths are relative to the working directory."""
+    # OpenSoundscape keeps files and times in the index.
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(levels) if levels else frame
     cells = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
     rows = [[_text(cell) for cell in row] for row in cells]
     filled = [any(row) for row in rows]
@@ -163,39 +174,39 @@ def _decode(path: Path, data: bytes, encoding: str | None) -> str:
         raise DataError(f"{path}: cannot be read as {encoding!r} ({error}). Name another encoding.") from None
 
 
-def _read_text(path: Path, text: str, is_header: IsHeader) -> Table:
+def _read_text(path: Path, text: str, is_header: IsHeader, is_unquoted: IsHeader) -> Table:
     """Split on the delimiter that reveals a header."""
-    # A quote that is never closed swallows the added last line, and so shows itself.
-    lines = io.StringIO(f"{text.lstrip(chr(0xFEFF))}\n{_LAST_LINE}", newline="")
+    lines = io.StringIO(text.lstrip("\ufeff"), newline="")
+
+    def tabbed() -> Iterator[list[str]]:
+        lines.seek(0)
+        for line in lines:
+            cells = line.rstrip("\r\n").split("\t", MAX_COLUMNS)
+            yield list(map(_unquoted, cells)) if '"' in line else cells
 
     def split(delimiter: str) -> Iterator[list[str]]:
         lines.seek(0)
-        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        # A quote that is never closed swallows the added last line, and so shows itself.
+        with contextlib.suppress(csv.Error):
+            yield from csv.reader(itertools.chain(lines, [_LAST_LINE]), delimiter=delimiter, skipinitialspace=True)
 
-    def merit(delimiter: str) -> tuple[bool, int]:
-        try:
-            return _find_header(split(delimiter), is_header)[0]
-        except csv.Error:
-            return False, 0
+    if is_unquoted([], next(filter(_filled, tabbed()), [])):
+        return _under_header(path, list(_limited(path, tabbed())), -1, "\t")
+    if (top := _find_header(tabbed(), is_unquoted)) is not None:
+        return _under_header(path, list(_limited(path, tabbed())), top, "\t")
+    for delimiter in _DELIMITERS:
+        if (top := _find_header(split(delimiter), is_header)) is not None:
+            rows = list(_limited(path, split(delimiter)))
+            if rows[-1] == [_LAST_LINE]:
+                return _under_header(path, rows[:-1], top, delimiter)
+            number = len(rows) + (not rows[-1] or not rows[-1][-1].endswith(_LAST_LINE))
+            flaw = f'row {number}: a quote (") opens and never closes. Remove it.'
+            return replace(_under_header(path, rows, top, delimiter), flaw=flaw)
+    return _unknown(path, (row for mark in _DELIMITERS for row in itertools.islice(split(mark), _HEADER_WITHIN_ROWS)))
 
-    delimiter = max(_DELIMITERS, key=merit)
-    rows: list[list[str]] = []
-    try:
-        rows.extend(_limited(path, split(delimiter)))
-        closed = rows.pop() == [_LAST_LINE]
-    except csv.Error:
-        closed = False
-    if not closed:
-        raise DataError(f'{path}, row {len(rows) + 1}: a quote (") opens and never closes. Remove it.')
-    table = _under_header(path, rows, is_header, delimiter)
-    width = max((index + 1 for index, name in enumerate(table.header) if name), default=0)
-    for index, row in enumerate(table.rows):
-        if len(row) > width and "".join(row[width:]).strip() and is_header(table.header):
-            raise table.error(
-                index,
-                f"it has more cells than the header. Name each column, and quote cells that hold {delimiter!r}.",
-            )
-    return table
+
+def _unquoted(cell: str) -> str:
+    return match[1].replace('""', '"') if (match := _QUOTED.fullmatch(cell)) else cell
 
 
 def _read_workbook(path: Path, data: bytes, is_header: IsHeader) -> Table:
@@ -216,10 +227,13 @@ def _read_workbook(path: Path, data: bytes, is_header: IsHeader) -> Table:
         raise
     except Exception as error:  # openpyxl has no error class of its own for a damaged workbook
         raise DataError(f"{path}: not a readable xlsx workbook ({error}). Save it as xlsx or CSV.") from None
-    titles = [title for title, rows in sheets.items() if _find_header(rows, is_header)[0][0]]
-    if len(titles) > 1:
-        raise DataError(f"{path}: the sheets {', '.join(map(repr, titles))} all hold labels. Keep only one.")
-    return _under_header(path, sheets[titles[0]] if titles else next(iter(sheets.values()), []), is_header)
+    tops = {title: top for title, rows in sheets.items() if (top := _find_header(rows, is_header)) is not None}
+    if len(tops) > 1:
+        raise DataError(f"{path}: the sheets {', '.join(map(repr, tops))} all hold labels. Keep only one.")
+    if not tops:
+        return _unknown(path, (row for rows in sheets.values() for row in rows[:_HEADER_WITHIN_ROWS]))
+    title, top = tops.popitem()
+    return _under_header(path, sheets[title], top)
 
 
 def _limited(path: Path, rows: Iterable[list[str]]) -> Iterator[list[str]]:
@@ -231,25 +245,36 @@ def _limited(path: Path, rows: Iterable[list[str]]) -> Iterator[list[str]]:
         yield row
 
 
-def _find_header(rows: Iterable[list[str]], is_header: IsHeader) -> tuple[tuple[bool, int], int]:
-    """The likeliest header: (whether it was accepted, its number of names), and its index."""
-    best = (False, 0), 0
-    for index, row in enumerate(itertools.islice(rows, _HEADER_WITHIN_ROWS)):
-        names = [cell.strip() for cell in row[:MAX_COLUMNS]]
-        width = sum(map(bool, names))
-        if is_header(names):
-            return (True, width), index
-        if width > best[0][1]:
-            best = (False, width), index
-    return best
+def _filled(row: list[str]) -> bool:
+    return bool("".join(row).strip())
 
 
-def _under_header(path: Path, rows: list[list[str]], is_header: IsHeader, delimiter: str = "") -> Table:
-    (_, width), top = _find_header(rows, is_header)
-    if not width:
+def _names(row: list[str]) -> list[str]:
+    return [cell.strip() for cell in row[:MAX_COLUMNS]]
+
+
+def _find_header(rows: Iterable[list[str]], is_header: IsHeader) -> int | None:
+    top = [(at, _names(row)) for at, row in enumerate(itertools.islice(rows, _HEADER_WITHIN_ROWS)) if _filled(row)]
+    pairs = itertools.pairwise([*top, (0, [])])
+    return next((at for (at, names), (_, below) in pairs if len(names) > 1 and is_header(names, below)), None)
+
+
+def _unknown(path: Path, rows: Iterable[list[str]]) -> Table:
+    names = max(([name for name in _names(row) if name] for row in rows), key=len, default=[])
+    if not names:
         raise DataError(f"{path}: the table is empty. It needs a header and a row for each clip.")
-    header = rows[top]
+    return Table(str(path), path.parent, names, [], [])
+
+
+def _under_header(path: Path, rows: list[list[str]], top: int, delimiter: str = "") -> Table:
+    header = rows[top] if top >= 0 else []
     # Tables joined end to end repeat their header.
-    kept = [at for at in range(top + 1, len(rows)) if rows[at] != header and "".join(rows[at]).strip()]
-    names = [cell.strip() for cell in header]
-    return Table(str(path), path.parent.resolve(), names, [rows[at] for at in kept], [at + 1 for at in kept], delimiter)
+    kept = [at for at in range(top + 1, len(rows)) if rows[at] != header and _filled(rows[at])]
+    width = max((index + 1 for index, name in enumerate(header) if name.strip()), default=0)
+    flaws = (
+        f"row {at + 1}: it has more cells than the header. Name each column, and quote cells that hold {delimiter!r}."
+        for at in (kept if header and delimiter else [])
+        if len(rows[at]) > width and _filled(rows[at][width:])
+    )
+    cells, numbers = [rows[at] for at in kept], [at + 1 for at in kept]
+    return Table(str(path), path.parent.resolve(), _names(header), cells, numbers, delimiter, next(flaws, ""))

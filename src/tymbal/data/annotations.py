@@ -1,0 +1,56 @@
+"""What a label file says, before its recordings are looked for."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+BACKGROUND = "background"
+UNKNOWN = "unknown"
+BACKGROUND_NAMES = frozenset({BACKGROUND, "noise", "other", "silence"})
+SCOPES = ("recording", "span", "clip", "class")
+
+Report = Callable[[str], None]
+
+
+class Event(NamedTuple):
+    """One row of labels. A blank `file` is the recording that the label file is named after."""
+
+    file: str
+    label: str
+    start: float = math.nan
+    end: float = math.nan
+    channel: float = math.nan
+    low_hz: float = math.nan
+    high_hz: float = math.nan
+    group: str = ""
+    fold: str = ""
+    absent: bool = False
+    scope: str = ""
+
+
+@dataclass
+class Annotations:
+    """The events of one source.
+
+    Attributes
+    ----------
+    scope
+        That of the events which have none of their own.
+    eventless
+        Recordings that are said to hold no event.
+    guessed
+        Whether the labels are a machine's.
+    exact_paths
+        Whether files are where the table says, and not where they were on some other day or computer.
+    notes
+        What to report, worded so that equal notes from many files can be told once.
+    """
+
+    name: str
+    events: list[Event] = field(default_factory=list)
+    scope: str = "recording"
+    eventless: list[str] = field(default_factory=list)
+    guessed: bool = False
+    exact_paths: bool = False
+    notes: list[str] = field(default_factory=list)

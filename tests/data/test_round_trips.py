@@ -1,0 +1,91 @@
+import csv
+import math
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tymbal.data.audacity import write_audacity
+from tymbal.data.raven import write_raven
+from tymbal.errors import DataError
+
+COLUMNS = ["file", "start", "end", "label", "score", "low_hz", "high_hz", "channel"]
+WRITERS = pytest.mark.parametrize("write", [write_raven, write_audacity])
+SECONDS = st.integers(0, 10**9).map(lambda ticks: ticks / 10**6)
+SPANS = st.tuples(SECONDS, SECONDS).map(sorted)
+LABELS = st.text("=+-@'\"\\\t\n ,;1éж[]", min_size=1, max_size=6).filter(str.strip) | st.just("x [score 1]")
+BANDS = st.sampled_from([(math.nan, math.nan), (0.0, 900.5), (1500.0, 96000.0)])
+
+
+def frame(*rows):
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def cells(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.reader(file, delimiter="\t"))
+
+
+@WRITERS
+@settings(max_examples=25)
+@given(label=LABELS, spans=st.lists(SPANS, min_size=1, max_size=3), band=BANDS)
+def test_written_events_read_back(reused, write, label, spans, band):
+    write(frame(*((reused.root / "a.wav", *span, label, 0.5, *band, 2) for span in spans)), reused.root / "a.txt")
+    labels = reused.read("a.txt").reindex(columns=COLUMNS)
+    assert labels[["start", "end"]].to_numpy().tolist() == sorted(spans, key=lambda span: span[0])
+    assert set(labels.label) == {" ".join(label.split())}
+    assert set(labels.file) == {str(reused.root / "a.wav")}
+    assert labels.loc[0, ["low_hz", "high_hz"]].tolist() == pytest.approx(band, nan_ok=True)
+    assert write is write_audacity or set(labels.channel) == {2}
+    assert not any(cell.startswith(tuple("=+-@")) for row in cells(reused.root / "a.txt") for cell in row)
+
+
+@WRITERS
+def test_no_events_read_back_as_background(survey, write):
+    write(frame(), survey.add("a.wav").root / "a.txt")
+    assert survey.rows("a.txt") == [("a.wav", "background", None, None)]
+
+
+@settings(max_examples=20)
+@given(events=st.lists(st.tuples(st.sampled_from("abc"), SPANS), min_size=1, max_size=4), length=SECONDS)
+def test_sequence_times_and_offsets_name_the_same_moment(reused, events, length):
+    paths = {name: str(reused.root / f"{name}.wav") for name in "cab"}
+    rows = [(paths[name], *span, "wren", 1, 0, 1, 1) for name, span in events]
+    write_raven(frame(*rows), reused.root / "all.txt", dict.fromkeys(paths.values(), 1001 + length))
+    table = pd.read_csv(reused.root / "all.txt", sep="\t")
+    origins = table["Begin Path"].map(list(paths.values()).index) * (1001 + length)
+    assert table["Begin Time (s)"].tolist() == pytest.approx((origins + table["File Offset (s)"]).tolist(), abs=1e-8)
+    assert table["Begin Time (s)"].is_monotonic_increasing
+    read = sorted((file, start, round(end, 6)) for file, _, start, end, *_ in reused.read("all.txt").to_numpy())
+    assert read == sorted(row[:3] for row in rows)
+
+
+def test_several_recordings_need_durations(tmp_path):
+    with pytest.raises(DataError, match="duration of each"):
+        write_raven(frame(*((name, 0, 1, "wren", 1, 0, 1, 1) for name in "ab")), tmp_path / "all.txt")
+
+
+TABLES = [
+    "Selection|View|Begin Time (s)|End Time (s)|Species\n1|Spectrogram 1|0.25|1.5|Mésange\n2|Spectrogram 1|2|3|NA",
+    "IN FILE|OFFSET|DURATION|MANUAL ID\na|0.25|1.25|Mésange\na|2|1|NA",
+    "Start (s)|End (s)|Scientific name|Common name|Confidence\n0.25|1.5|x|Mésange|0.5\n2|3|y|NA|0.5",
+    "file|start_time|end_time|Mésange|NA\na|0.25|1.5|1|0\na|2|3|0|1",
+    "0.25|1.5|Mésange\n2|3|NA",
+]
+
+
+@pytest.mark.parametrize("text", TABLES, ids=["raven", "kaleidoscope", "birdnet", "one-hot", "audacity"])
+@settings(max_examples=15)
+@given(
+    marks=st.sampled_from(["\t.", "\t,", ",.", ";,", ";."]),
+    newline=st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    pad=st.sampled_from(["", " "]),
+    title=st.sampled_from(["", "Survey, spring 2024\n"]),
+)
+def test_a_table_reads_the_same_however_it_was_saved(reused, text, marks, newline, encoding, pad, title):
+    delimiter, title = ("\t", "") if text[0].isdigit() else (marks[0], title)
+    saved = title + text.replace(".", marks[1]).replace("|", pad + delimiter + pad)
+    reused.add(texts={"a.txt": saved.replace("\n", newline).encode(encoding)})
+    assert reused.rows("a.txt") == [("a.wav", "Mésange", 0.25, 1.5), ("a.wav", "NA", 2, 3)]
