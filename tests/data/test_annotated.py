@@ -13,7 +13,8 @@ def marks(*labels):
 def test_a_folder_of_recordings_and_whatever_lies_among_them(survey):
     clutter = {
         "CONFIG.TXT": "Device ID    : 24F3\nTime zone    : UTC+10\n",
-        "README.txt": 'Marked in "Audacity, 2024\n',
+        "README.txt": 'Columns: Selection, View, Begin Time (s), End Time (s)\n"Marked, by us, in May, 2024\n',
+        "log.txt": 'Left at the "oak\n',
         "temperature.txt": "60\t21.5\n120\t21.4\n",
         "._a.txt": marks("twin"),
         "d.temp.csv": "unix time,temp\n1,20\n",
@@ -115,6 +116,11 @@ def test_one_file_finds_its_recording_nearby(survey, place):
     survey.add(f"{place}/a.flac", "far/off/and/away/a.wav", texts={"marks/day/a.txt": marks("wren")})
     assert survey.rows("marks/day/a.txt") == [(f"{place}/a.flac", "wren", 0, 1)]
     assert survey.told("by name") == (place != "marks/day")
+
+
+def test_one_file_takes_no_recording_from_the_next_site(survey):
+    with pytest.raises(DataError, match="none nearby has its name"):
+        survey.add("east/1.wav", "west/2.wav", texts={"west/1.txt": marks("wren")}).read("west/1.txt")
 
 
 def test_matching_is_linear_even_if_all_names_are_one(monkeypatch):

@@ -90,6 +90,8 @@ def test_a_one_hot_data_frame_with_its_index(tmp_path):
         ("file,wren,tit\na.wav,1,", "row 2: the class 'tit' has ''"),
         ("file,wren\na.wav,0.7", "0 and 1 for each class"),
         ("IN FILE,OFFSET,DURATION,TOP1MATCH\na.wav,0,1,x", "no row has a label.*'TOP1MATCH' as --label-column"),
+        ("IN FILE,OFFSET,DURATION,MANUAL ID\na.wav,,1,x", "row 2: start blank"),
+        ("1;2;x", "Audacity's labels need"),
         ("1\t2\tx\n\\\t100\t200\n4\t3\tx", "row 3: .*no span"),
         ("1\t2\tx\n\\\tlow\t200", "row 2: .*'low' is not a number"),
         ("1\t2\tx\n3 4 x", "row 2: .*'3 4 x' is not a number"),

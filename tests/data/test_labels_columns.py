@@ -35,6 +35,11 @@ def test_a_data_frame_is_relative_to_the_working_directory(tmp_path, monkeypatch
     pd.testing.assert_frame_equal(read_labels(labels), labels)
 
 
+def test_a_data_frame_must_name_its_files():
+    with pytest.raises(DataError, match="Add a column 'file'"):
+        read_labels(pd.DataFrame({"start": [0], "end": [1], "label": ["wren"]}))
+
+
 def test_spellings_of_one_label_are_merged_and_reported(load):
     notes = []
     spellings = ["mésange bleue", "Mésange bleue", "Mésange bleue", "Me\u0301sange\u00a0 bleue", "Mesange"]

@@ -35,6 +35,8 @@ def read_single(table: Table, label_column: str | None) -> Annotations:
     moved = []
 
     def locate(name: str) -> str:
+        if not name and not Path(path).exists():
+            raise DataError(f"{table.name}: it names no recording. Add a column 'file'.")
         if name and found.exact_paths:
             return as_written(name, str(table.folder))
         if name and (file := existing(name, table.folder)):
@@ -74,7 +76,7 @@ def collect(tables: list[str], audio: list[str], encoding: str | None, label_col
         if table is None or format_of(table, label_column) is None:
             with contextlib.suppress(DataError):
                 collection.unreadable += [path] if recordings.named_like(path) else []
-        elif table.header and {"start", "end"}.isdisjoint(map(columns.role, table.header)):
+        elif table.header and not _is_timed(table):
             collection.untimed.append(path)
         elif not table.header and recordings.named_like(path) is None:
             # Any list of numbers looks like Audacity's labels, so only its name can vouch for it.
@@ -87,6 +89,13 @@ def collect(tables: list[str], audio: list[str], encoding: str | None, label_col
             else:
                 collection.orphans.append(path)
     return collection
+
+
+def _is_timed(table: Table) -> bool:
+    """A README may list the columns, but has no times under them."""
+    times = [index for index, name in enumerate(table.header) if columns.role(name) in ("start", "end")]
+    cells = (cell for index in times for cell in table.column(index))
+    return bool(times) and (not table.rows or any(cell[:1].isdigit() or columns.is_number(cell) for cell in cells))
 
 
 def _located(found: Annotations, locate: Callable[[str], str | None]) -> Annotations:
@@ -112,11 +121,10 @@ def _located(found: Annotations, locate: Callable[[str], str | None]) -> Annotat
 
 
 def _around(folder: Path) -> Iterator[str]:
-    """Recordings directly in the folder above, in a sibling, or in a cousin of the same name."""
+    """Recordings directly in the folder above, in a folder under that, or in a cousin of the same name."""
     cousins = [uncle / folder.name for uncle in _entries(folder.parent.parent)]
     for place in dict.fromkeys([folder.parent, *_entries(folder.parent), *cousins]):
-        if place != folder:
-            yield from (str(path) for path in _entries(place) if path.name.lower().endswith(AUDIO_SUFFIXES))
+        yield from (str(path) for path in _entries(place) if path.name.lower().endswith(AUDIO_SUFFIXES))
 
 
 def _entries(folder: Path) -> list[Path]:

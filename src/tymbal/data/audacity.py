@@ -35,8 +35,7 @@ def read(table: Table, label_column: str | None) -> Annotations:
         elif not bands[-1]:
             bands[-1], band_numbers[-1] = row, number
     labels = replace(table, header=["start", "end"], rows=rows, numbers=numbers)
-    starts, ends = columns.numbers(labels, [0, 1], no_thousands=True)
-    columns.check_spans(labels, starts, ends, blank=False)
+    starts, ends = columns.spans(labels, [0, 1], by_program=True)
     spectral = replace(table, header=["", "low frequency", "high frequency"], rows=bands, numbers=band_numbers)
     lows, highs = columns.band(spectral, 1, 2, no_thousands=True)
     by_birdnet = bool(rows) and all(map(columns.is_number, labels.column(3)))

@@ -14,7 +14,7 @@ def read(table: Table, label_column: str | None) -> Annotations:
     label = columns.named(table, "Common name" if label_column is None else label_column)
     file = columns.with_role(table, "file")
     files = table.column(None) if file is None else columns.filled(table, file, "file")
-    spans = columns.spans(table, columns.time_columns(table), no_thousands=True)
+    spans = columns.spans(table, columns.time_columns(table), by_program=True)
     events = list(map(Event, files, table.column(label), *spans))
     return Annotations(table.name, events, scope="span", guessed=is_guess(table.header[label]))
 

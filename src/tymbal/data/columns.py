@@ -123,12 +123,15 @@ def time_columns(table: Table) -> list[int]:
     return found
 
 
-def spans(table: Table, times: Sequence[int], *, no_thousands: bool = False) -> list[list[float]]:
-    """Starts and ends, from a start column and an end or a duration. Without columns, all are NaN."""
-    starts, ends = numbers(table, times or [None, None], no_thousands=no_thousands)
+def spans(table: Table, times: Sequence[int], *, by_program: bool = False) -> list[list[float]]:
+    """Starts and ends, from a start column and an end or a duration. Without columns, all are NaN.
+
+    A program, unlike a person, leaves no time blank and sets off no thousands.
+    """
+    starts, ends = numbers(table, times or [None, None], no_thousands=by_program)
     if times and role(table.header[times[1]]) == "duration":
         ends = [start + duration for start, duration in zip(starts, ends, strict=True)]
-    check_spans(table, starts, ends, blank=True)
+    check_spans(table, starts, ends, blank=not (by_program and times))
     return [starts, ends]
 
 

@@ -47,7 +47,8 @@ def parse(table: Table, label_column: str | None = None) -> Annotations:
         names = ", ".join(repr(name[:40]) for name in table.header[:20] if name)
         raise DataError(
             f"{table.name}: it needs a column 'file', and a column 'label' or one of 0 and 1 for each class, but has "
-            f"{names or 'none'}. Rename the columns, add a header row, or choose a column with --label-column."
+            f"{names or 'none'}. Rename the columns, add a header row, or choose a column with --label-column. "
+            "Audacity's labels need no header, but tabs between their cells."
         )
     if table.flaw:
         raise DataError(f"{table.name}, {table.flaw}")

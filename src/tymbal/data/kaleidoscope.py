@@ -24,7 +24,7 @@ def read(table: Table, label_column: str | None) -> Annotations:
     )
     files = ["/".join(filter(None, parts)) for parts in paths]
     channels = columns.channels(table, columns.find(table, "channel"), first=0)
-    spans = columns.spans(table, times if len(times) == 2 else [], no_thousands=True)
+    spans = columns.spans(table, times if len(times) == 2 else [], by_program=True)
     labels = [[part for part in map(str.strip, cell.split(",")) if part] for cell in table.column(label)]
     events = [
         Event(file, _NO_SPECIES.get(columns.key(part), part), start, end, channel)
