@@ -96,9 +96,9 @@ def _choose(path: Path, file: BinaryIO, stack: ExitStack, report: Report) -> tup
     suffix = ".wac" if head.startswith(b"WAac") else path.suffix.lower()
     if suffix in CONVERT_WITH and not (dialect is WAV and head[12:16] + head[20:22] == b"fmt \1\0"):  # not plain PCM
         raise AudioError(f"{suffix} is a maker's own format. Convert it to WAV with {CONVERT_WITH[suffix]}.")
-    riff = dialect and read_riff(file, dialect)
+    riff = read_riff(file, dialect) if dialect else None
     notes = notes_in_chunks(riff.chunks) if riff and dialect is WAV else notes_in_tags(file)
-    source = riff and open_wav(path, file, riff, report)
+    source = open_wav(path, file, riff, report) if riff else None
     is_vorbis = head.startswith(b"OggS") and check_ogg(file, head, report) and b"\x01vorbis" in head
     if source is None and (riff or is_vorbis or head.startswith(b"fLaC")):
         from tymbal.audio.sndfile import open_sndfile

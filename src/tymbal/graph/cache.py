@@ -18,6 +18,8 @@ from tymbal.errors import TymbalError
 _FILE_NAME = "tymbal.sqlite"
 _DEFAULT_LIMIT_GB = 20
 _KEYS_PER_QUERY = 500
+_MAX_VALUE_BYTES = 999_000_000  # SQLite refuses a row of 10**9
+_ATTEMPTS = 3
 _SCHEMA = """
 PRAGMA page_size = 16384;
 PRAGMA auto_vacuum = FULL;
@@ -67,9 +69,11 @@ class Cache:
         return found
 
     def put(self, results: Iterable[tuple[str, str, NDArray[Any]]]) -> None:
-        """Store (step, item, array) triples, all or none."""
+        """Store (step, item, array) triples, all or none. An array too large for SQLite is left out."""
         rows = []
         for step, item, array in results:
+            if array.nbytes > _MAX_VALUE_BYTES:
+                continue
             layout, value = " ".join([array.dtype.str, *map(str, array.shape)]), array.tobytes()
             rows.append((step, item, layout, _checksum(f"{step}{item}{layout}", value), value))
         self._touch({row[0] for row in rows})
@@ -79,12 +83,24 @@ class Cache:
         """Drop the steps that were used longest ago until the cache is within its limit."""
         if self._connection is None:
             return
-        for (step,) in self._execute("SELECT step FROM steps ORDER BY used", [()]):
-            if self._path.stat().st_size <= self._limit_bytes:
-                break
+        # A step that another run dropped while this one went on storing it has no time of use, and goes first.
+        query = "SELECT step FROM (SELECT DISTINCT step FROM results) LEFT JOIN steps USING (step) ORDER BY used"
+        for (step,) in self._execute(query, [()]) if self._is_over_limit() else ():
             self._execute("DELETE FROM results WHERE step = ?", [(step,)])
             self._execute("DELETE FROM steps WHERE step = ?", [(step,)])
-        self._connection.close()
+            if not self._is_over_limit():
+                break
+        self._disconnect()
+
+    def _is_over_limit(self) -> bool:
+        try:
+            return self._path.stat().st_size > self._limit_bytes
+        except FileNotFoundError:
+            return False
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
         self._connection = None
 
     def _select(self, columns: str, step: str, items: Sequence[str]) -> list[Any]:
@@ -104,16 +120,20 @@ class Cache:
     def _execute(self, query: str, rows: Sequence[Sequence[Any]]) -> list[Any]:
         with self._lock:
             try:
-                try:
-                    return self._transaction(query, rows)
-                except sqlite3.DatabaseError as error:
-                    if type(error) is not sqlite3.DatabaseError:  # the bare class means a damaged file
-                        raise
-                    if self._connection:
-                        self._connection.close()
-                    self._connection = None
-                    self._path.unlink(missing_ok=True)
-                    return self._transaction(query, rows)
+                for _ in range(_ATTEMPTS - 1):
+                    try:
+                        return self._transaction(query, rows)
+                    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+                        cause = getattr(error, "sqlite_errorname", "")
+                        # Our queries are sound, so a plain error means damage, as does text that is not UTF-8.
+                        damaged = cause in ("", "SQLITE_ERROR", "SQLITE_NOTADB") or cause.startswith("SQLITE_CORRUPT")
+                        if not damaged and cause != "SQLITE_READONLY_DBMOVED":  # cleared by another process
+                            raise
+                        self._disconnect()
+                        self._used.clear()
+                        if damaged:
+                            self._path.unlink(missing_ok=True)
+                return self._transaction(query, rows)
             except (OSError, sqlite3.Error) as error:
                 raise TymbalError(
                     f"{self._path}: the cache cannot be used ({error}). Run `tymbal cache --clear`, "
