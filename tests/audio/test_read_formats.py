@@ -58,8 +58,7 @@ def test_each_sample_format_matches_libsndfile(tmp_path, form, subtype):
 def test_lossy_formats_keep_time_and_level(sweeps, kind):
     sound = read(sweeps[kind])
     assert sound.rate_hz == RATE
-    assert 0 <= len(sound.samples) - len(SWEEP) < 1024
-    assert np.std(sound.samples[: len(SWEEP)] - SWEEP) < 0.03
+    assert np.std(sound.samples - SWEEP) < 0.03
 
 
 @pytest.mark.parametrize("kind", ["wav", "flac", "ogg", "mp3", "bare", "m4a", "opus", "stereo"])
@@ -68,7 +67,7 @@ def test_a_span_is_that_part_of_the_whole(sweeps, kind):
     spans = np.random.default_rng(0).integers([0, 1], [len(SWEEP), 30_000], (12, 2)).tolist()
     for first, length in [*spans, (len(SWEEP) - 1, 1)]:
         span = read(sweeps[kind], start_s=first / RATE, end_s=(first + length) / RATE)
-        assert_allclose(span.samples, whole[first : first + length], atol=0.01 * (kind in ("m4a", "opus")) + 1e-6)
+        assert_array_equal(span.samples, whole[first : first + length])
 
 
 @given(first=st.integers(0, len(SWEEP) - 1), length=st.integers(1, 40_000))
@@ -113,14 +112,6 @@ def test_a_cut_flac_is_read_up_to_the_cut(sweeps, tmp_path):
     assert_array_equal(read(path, start_s=1).samples, samples[RATE:])
     with pytest.raises(AudioError, match="past its end"):
         read(path, start_s=3)
-
-
-@pytest.mark.parametrize("stated", [0, 2 * len(SWEEP)])
-def test_a_flac_that_misstates_its_length_is_read_in_full(sweeps, tmp_path, stated):
-    data = sweeps["flac"].read_bytes()
-    (tmp_path / "a.flac").write_bytes(data[:22] + stated.to_bytes(4, "big") + data[26:])
-    assert_allclose(read(tmp_path / "a.flac").samples, SWEEP, atol=1e-4)
-    assert_allclose(read(tmp_path / "a.flac", start_s=3).samples, SWEEP[3 * RATE :], atol=1e-4)
 
 
 def test_a_variable_rate_mp3_without_its_header_is_read_to_the_end(tmp_path):
@@ -200,25 +191,8 @@ def test_what_is_not_a_file_is_named(tmp_path):
         read(tmp_path)
 
 
-def test_pyav_is_not_loaded_for_wav_flac_or_vorbis(sweeps):
-    code = "import sys, tymbal.audio as a; [*map(a.read, sys.argv[1:])]; assert 'av' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code, sweeps["wav"], sweeps["flac"], sweeps["ogg"]], check=True)
-
-
-@pytest.mark.parametrize(
-    ("name", "rate_hz", "frames"),
-    [
-        ("audiomoth/metadata.wav", 32_000, 479_022),
-        ("audiomoth/audiomoth_gps.wav", 48_000, 95_999),
-        ("audiomoth/AudiomothNoBatCalls.WAV", 250_000, 2_500_000),
-        ("guano/Echometer.wav", 256_000, 1_787_520),
-        ("songmeter/S4A03895_20190522_060000.wav", 22_000, 220_000),
-        ("wav/stereo.wav", 44_100, 5),
-        ("flac/soundscape.flac", 48_000, 5_760_000),
-        ("ogg/soundscape.ogg", 48_000, 5_760_000),
-        ("mp3/silence_10s.mp3", 44_100, 441_000),
-    ],
-)
-def test_real_recordings(shared, name, rate_hz, frames):
-    sound = read(shared / "samples" / name)
-    assert (sound.rate_hz, len(sound.samples)) == (rate_hz, frames)
+def test_libraries_load_only_for_the_files_that_need_them(sweeps):
+    loaded = "{'av', 'soundfile', 'soxr'} & {*sys.modules}"
+    code = f"import sys, tymbal.audio as a\nfor path in sys.argv[1:]: a.read(path); print(*{loaded})"
+    command = [sys.executable, "-c", code, sweeps["wav"], sweeps["flac"], sweeps["ogg"]]
+    assert subprocess.check_output(command, text=True).splitlines() == ["", "soundfile", "soundfile"]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from tymbal.audio import read
+from tymbal.audio import probe, read
 from tymbal.errors import AudioError
 
 RATE = 8000
@@ -112,6 +112,10 @@ def test_triggered_files_get_true_times(path, counts, where):
     sound, repairs = load(path, wav(stored), start_s=first / RATE)
     assert_array_equal(sound.samples, true[first:] / 32768)
     assert ("triggered" in repairs) == any(counts)
+    header = probe(path)
+    heard = np.delete(true, [at for first, frames in header.gaps for at in range(first, first + frames)])
+    assert header.frames == len(true)
+    assert_array_equal(heard, np.concatenate([lead, *[NOISE[:256]] * counts.count(0), NOISE[:9]]))
 
 
 def test_a_late_first_gap_is_found_from_the_comment(path):

@@ -40,12 +40,8 @@ class Dialect(NamedTuple):
 
 
 WAV = Dialect(rb"(RIFF|RF64|BW64)....WAVE")
-_DIALECTS = (
-    WAV,
-    Dialect(rb"RIFX....WAVE", "big"),
-    Dialect(rb"FORM....AIF[FC]", "big", b"SSND"),
-    Dialect(rb"riff.{20}wave", id_bytes=16, size_bytes=8, counted_bytes=24, alignment=8),
-)
+W64 = Dialect(rb"riff.{20}wave", id_bytes=16, size_bytes=8, counted_bytes=24, alignment=8)
+_DIALECTS = (WAV, W64, Dialect(rb"RIFX....WAVE", "big"), Dialect(rb"FORM....AIF[FC]", "big", b"SSND"))
 
 
 class Format(NamedTuple):

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import soundfile
 
-from tymbal.audio.riff import Riff
+from tymbal.audio.riff import W64, Riff
 from tymbal.audio.source import BLOCK_SAMPLES, Block, Report, Source
 
 _FLAC_LENGTH_AT = 21  # the low half of this byte, and the next four
@@ -52,7 +52,9 @@ class _Mended:
 def open_sndfile(path: Path, file: BinaryIO, riff: Riff | None, stack: ExitStack, report: Report) -> Source | None:
     """Open a file, with any wrong length in its header put right; None if libsndfile cannot read it reliably."""
     mending = None
-    if riff and riff.end != riff.stated_end:
+    if riff and riff.dialect is W64:  # libsndfile would play whatever follows its samples
+        mending = (*riff.true_size(), riff.end)
+    elif riff and riff.end != riff.stated_end:
         mending = (*riff.true_size(), file.seek(0, io.SEEK_END))
 
     def opener() -> _Sequential:
@@ -67,7 +69,7 @@ def open_sndfile(path: Path, file: BinaryIO, riff: Riff | None, stack: ExitStack
         return None
     if sound.subtype.startswith("MPEG"):
         return None
-    if riff and mending and sound.frames:
+    if riff and riff.end != riff.stated_end and sound.frames:
         report(f"its header gives a wrong length; it holds {sound.frames:,} samples. Read what it holds.")
     integers = sound.subtype.startswith("PCM")
     frames = sound.frames if riff and (integers or sound.subtype in ("FLOAT", "DOUBLE", "ULAW", "ALAW")) else None
