@@ -95,7 +95,7 @@ def _seek(
     None, with nothing moved, if the jump is short or would not give exactly the samples that counting does.
     """
     stream, rate_hz = container.streams.audio[0], lead.sample_rate
-    target, tick = first - _RUN_UP_S * rate_hz, stream.time_base
+    target, tick = first - max(_RUN_UP_S * rate_hz, 2 * lead.samples), stream.time_base
     if stream.codec_context.codec.canonical_name not in _SEEKS_EXACTLY:
         return None
     if target < rate_hz or lead.pts is None or not tick or tick * rate_hz > 1:
