@@ -1,6 +1,7 @@
 """`demo`: the whole job on synthetic calls."""
 
 import os
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from tymbal.evaluation.result import Evaluation
 from tymbal.files import check_writable
 from tymbal.model import Model, load
 from tymbal.progress import log
-from tymbal.synthetic import write_examples
+from tymbal.synthetic import write_examples, write_soundscape
 from tymbal.training import train
 
 _NOTICE = "The calls in this folder are synthetic: `tymbal demo` made them, and no real animal did.\n"
@@ -25,13 +26,23 @@ class Demo(NamedTuple):
     model: Model
     evaluation: Evaluation
     predictions: pd.DataFrame
+    planted: pd.DataFrame  # the calls in the soundscape
+    detections: pd.DataFrame
 
 
 def demo(folder: str | os.PathLike[str] = "tymbal-demo") -> Demo:
-    """Synthesise calls into a folder, then train, evaluate, and predict on calls from a new site."""
+    """Synthesise calls into a folder, then train, evaluate, predict, and scan a new site's soundscape."""
     folder = Path(folder)
     notice, model = folder / "SYNTHETIC.txt", folder / "demo.tymbal"
-    outputs = [folder / "calls", folder / "new", folder / "predictions.csv", model]
+    outputs = [
+        folder / "calls",
+        folder / "new",
+        folder / "predictions.csv",
+        folder / "field",
+        folder / "survey",
+        folder / "evaluation",
+        model,
+    ]
     for taken in [] if notice.exists() else filter(Path.exists, outputs):
         raise TymbalError(f"{taken}: this exists, and the demo would overwrite it. Choose another folder with -o.")
     check_writable(notice)
@@ -39,9 +50,13 @@ def demo(folder: str | os.PathLike[str] = "tymbal-demo") -> Demo:
     log.info(f"Writing synthetic calls to {folder}. No real animal made them, and real ones are harder.")
     write_examples(folder / "calls", sites=range(1, 7), takes=5)
     write_examples(folder / "new", sites=range(7, 8), takes=1)
+    planted = write_soundscape(folder / "field" / "SYNTHETIC_20260501_050000.wav", site=7)
     train(folder / "calls" / "labels.csv", model, check=False)
     evaluation = evaluate(folder / "calls" / "labels.csv")
+    assert isinstance(evaluation, Evaluation)
+    evaluation.save(folder / "evaluation")
     saved = load(model)
     predictions = saved.predict(folder / "new")
     write_csv(predictions, folder / "predictions.csv")
-    return Demo(saved, evaluation, predictions)
+    shutil.rmtree(folder / "survey", ignore_errors=True)  # an earlier demo's, perhaps by another model
+    return Demo(saved, evaluation, predictions, planted, saved.detect(folder / "field", folder / "survey"))

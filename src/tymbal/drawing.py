@@ -14,7 +14,8 @@ from tymbal.data.clips import Audio, Clip, clips_in
 from tymbal.errors import AudioError
 from tymbal.files import check_writable, replacing
 from tymbal.graph.node import Node
-from tymbal.graph.runner import Decode, Runner
+from tymbal.graph.route import Decode
+from tymbal.graph.runner import Runner
 from tymbal.progress import named_apart, progress, report_failures
 from tymbal.recipes.images import IMAGE_NAMES, Imaging
 from tymbal.steps.pictures import Grey, Scattergram, Spectrogram

@@ -28,6 +28,10 @@ class ModelError(TymbalError):
     """A model file cannot be read or written."""
 
 
+class SurveyError(TymbalError):
+    """A survey's folder cannot be read, written or added to."""
+
+
 def no_such(what: str, name: str, known: Iterable[str]) -> str:
     """Word the complaint about an unknown name, with the nearest known one.
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tymbal.dataset import Data, read_data, survey
-from tymbal.errors import RecipeError, no_such
+from tymbal.errors import DataError, RecipeError, no_such
 from tymbal.evaluation.testing import training_set
 from tymbal.graph.fitting import fit_graph
 from tymbal.graph.node import Node
@@ -30,6 +30,7 @@ def features(
     zones: int = 3,
     labels: Iterable[Any] | None = None,
     rate_hz: int | None = None,
+    scheduler: str | None = None,
 ) -> pd.DataFrame:
     """A row for each readable clip: `file`, `start`, `end`, `label`, then the descriptors' values.
 
@@ -46,6 +47,8 @@ def features(
         Any of spectrogram-70, spectrogram-90 (the default), spectrogram-120, harmonic, percussive and scattergram.
     zones
         Equal parts along time that are described apart.
+    scheduler
+        The address of a Dask scheduler, whose workers then compute the descriptors.
     """
     known, descriptors = [*ACOUSTIC, *VISUAL], [descriptors] if isinstance(descriptors, str) else descriptors
     for name in descriptors or ():
@@ -54,8 +57,11 @@ def features(
     if not 1 <= zones <= 100:
         raise RecipeError(f"{zones} zones were asked for. Give between 1 and 100.")
     names = list(dict.fromkeys(descriptors or (name for name in known if name not in _HUGE)))
-    with Runner() as runner:
-        dataset = survey(read_data(data, labels, rate_hz=rate_hz), runner)
+    labelled = read_data(data, labels, rate_hz=rate_hz)
+    if labelled.timed:
+        raise DataError(f"{labelled.name} has timed events. Pass --clips (clips=True in read_data) to describe each.")
+    with Runner(scheduler=scheduler) as runner:
+        dataset = survey(labelled, runner)
         table = dataset.table
         steps: dict[tuple[str, str], Node] = {}
         if dataset.clips[0].is_image:

@@ -9,6 +9,7 @@ import pandas as pd
 from tymbal.dataset import Data, Dataset, read_data, survey
 from tymbal.graph.runner import Runner
 from tymbal.progress import count, some
+from tymbal.recipes.grid import calls_in
 
 _FEW_CLIPS = 10
 _LOPSIDED = 20
@@ -40,29 +41,39 @@ def inspect(
     with Runner() as runner:
         dataset = survey(read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by), runner)
     table = dataset.table
-    classes = table.groupby("label", as_index=False).agg(
-        clips=("file", "size"),
-        groups=("unit", "nunique"),
-        shortest_s=("duration_s", "min"),
-        median_s=("duration_s", "median"),
-        longest_s=("duration_s", "max"),
-        middle_hz=("middle_hz", "median"),
+    held = dataset.labelled().groupby("label")
+    typical = calls_in(table).groupby("label")
+    sizes = {"calls": typical.size(), "recordings": held["file"].nunique()} if dataset.timed else {"clips": held.size()}
+    classes = pd.DataFrame(sizes | {"groups": held["unit"].nunique()}).join(
+        typical.agg(
+            shortest_s=("duration_s", "min"),
+            median_s=("duration_s", "median"),
+            longest_s=("duration_s", "max"),
+            middle_hz=("middle_hz", "median"),
+        )
     )
     rates = table.groupby("rate_hz", as_index=False).agg(clips=("file", "size"), classes=("label", "nunique"))
     duplicates = table.loc[table["copy"].duplicated(keep=False), ["copy", "file", "start", "end", "label"]]
     duplicates = duplicates.sort_values("copy", kind="stable")
     conflicts = duplicates[duplicates.groupby("copy")["label"].transform("nunique") > 1]
-    problems = list(_problems(dataset, classes.set_index("label"), duplicates, conflicts))
+    problems = list(_problems(dataset, classes, duplicates, conflicts))
     return Inspection(
-        table, classes, rates.astype(int), duplicates, conflicts, dataset.unreadable, dataset.grouping, problems
+        table.drop(columns="marks", errors="ignore"),
+        classes.reset_index(),
+        rates.astype(int),
+        duplicates,
+        conflicts,
+        dataset.unreadable,
+        dataset.grouping,
+        problems,
     )
 
 
 def _problems(
     dataset: Dataset, classes: pd.DataFrame, duplicates: pd.DataFrame, conflicts: pd.DataFrame
 ) -> Iterator[str]:
-    table, sizes = dataset.table, classes["clips"]
-    if len(classes) < 2:
+    table, sizes = dataset.table, classes.iloc[:, 0]
+    if not dataset.can_teach():
         yield "There is one class. Add clips of what it must be told from, such as a folder called 'background'."
     if lone := some(classes.index[classes["groups"] == 1]):
         yield (
@@ -70,10 +81,10 @@ def _problems(
             "and cannot be tested on the class. Add other recordings."
         )
     if small := some(sizes.index[sizes < _FEW_CLIPS]):
-        yield f"Fewer than {_FEW_CLIPS} clips: {small}. Expect low, uncertain recall until there are more."
+        yield f"Fewer than {_FEW_CLIPS} {sizes.name}: {small}. Expect low, uncertain recall until there are more."
     if sizes.max() > _LOPSIDED * sizes.min():
         yield (
-            f"{sizes.idxmax()} has {sizes.max() // sizes.min()} times the clips of {sizes.idxmin()}. "
+            f"{sizes.idxmax()} has {sizes.max() // sizes.min()} times the {sizes.name} of {sizes.idxmin()}. "
             "More labels for the small classes will help most."
         )
     if len(conflicts):

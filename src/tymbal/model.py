@@ -1,24 +1,34 @@
 """A model is a fitted graph with its classes, in one file."""
 
 import os
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 import safetensors.numpy
 from numpy.typing import NDArray
 
-import tymbal.recipes.registry  # noqa: F401  (defines every step that a file may name)
 from tymbal.data.clips import Audio, Clip, clips_in
+from tymbal.detection.detector import Detector
+from tymbal.detection.surveying import Request, Surveyed, surveyed
 from tymbal.errors import ModelError
 from tymbal.files import replacing
-from tymbal.graph.codec import decode, encode
-from tymbal.graph.node import Node, upstream
-from tymbal.graph.runner import Decode, Runner
+from tymbal.graph.codec import conforms, decode, encode, read_tensors
+from tymbal.graph.node import Node
+from tymbal.graph.route import Decode
 from tymbal.progress import count, log, report_failures
-from tymbal.steps.sounds import Rate, report_repairs
+from tymbal.surveys.store import Clock
+from tymbal.surveys.tables import as_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_EXTRAS = {"classes": tuple[str, ...], "info": dict, "seen": NDArray[np.float64]}
+_INFO = {"recipe": str, "channel": int | None}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +44,19 @@ class Model:
 
     classes: tuple[str, ...]
     info: dict[str, Any]
-    output: Node = field(repr=False)
+    root: Node = field(repr=False)  # a `Detector`, unless the model was trained on images
     seen: NDArray[np.float64] = field(repr=False)  # `Dataset.fingerprints` of the training clips
+
+    @property
+    def output(self) -> Node:
+        """The step that scores a clip as a whole."""
+        return self.root.output if isinstance(self.root, Detector) else self.root
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """The score from which `detect` reports each class, as set on held-out groups."""
+        own = zip(self.classes, self.scanning().thresholds().tolist(), strict=True)
+        return {name: threshold for name, threshold in own if np.isfinite(threshold)}
 
     def predict(
         self,
@@ -45,7 +66,7 @@ class Model:
         all_scores: bool = False,
         channel: int | None = None,
         expansion: float | None = None,
-    ) -> pd.DataFrame:
+    ) -> "pd.DataFrame":
         """The top label of each recording, taken whole.
 
         Parameters
@@ -63,7 +84,12 @@ class Model:
             `file`, `label` and `score`, a calibrated probability, indexed by position in the input.
             Unreadable files get no row; they are logged, and listed in `attrs["unreadable"]`.
         """
-        hears = Decode() in upstream([self.output])
+        import pandas as pd
+
+        from tymbal.graph.runner import Runner
+        from tymbal.steps.sounds import Rate, report_repairs
+
+        hears = isinstance(self.root, Detector)
         clips = clips_in(audio, rate_hz, images=not hears, channel=channel or self.info["channel"], expansion=expansion)
         with Runner(cached=False) as runner:
             steps = [self.output, Rate(sound=Decode())] if hears else [self.output]
@@ -85,20 +111,76 @@ class Model:
         frame.attrs["unreadable"] = report_failures({clips[place].name: error for place, error in failures.items()})
         return frame
 
+    def detect(
+        self,
+        audio: Audio,
+        output: str | os.PathLike[str] | None = None,
+        *,
+        rate_hz: int | None = None,
+        min_score: float | None = None,
+        overlap: float | None = None,
+        formats: Collection[str] = (),
+        workers: int | None = None,
+        scheduler: str | None = None,
+        channel: int | None = None,
+        expansion: float | None = None,
+        clock: Clock = "auto",
+    ) -> "pd.DataFrame":
+        """Find when each class is heard in recordings of any length.
+
+        Parameters
+        ----------
+        audio, rate_hz, channel, expansion
+            As for `predict`.
+        output
+            A folder for the tables and the report. Results are saved there as they come, and a later call carries on.
+        min_score
+            One threshold for every class, in place of `thresholds`.
+        overlap
+            The share by which a clip classifier's windows may overlap. An `events` model has no windows.
+        formats
+            Beside CSV: `parquet`, `raven` or `audacity`.
+        workers
+            How many cores to use; by default all.
+        scheduler
+            The address of a Dask scheduler, whose workers then do the scanning.
+        clock
+            Where a recording's start time comes from. `auto`: its metadata, or else its name. `name`: its name.
+            `end`: as `auto`, for a recorder that stamps the end. `none`: nowhere.
+
+        Returns
+        -------
+        DataFrame
+            Each event's `file`, `start` and `end` in seconds, `label`, peak `score` and clock `time`.
+            `attrs["files"]` has a record for every file, with its `status` and `reason`.
+        """
+        request = Request(min_score, overlap, formats, workers, scheduler, channel, expansion, clock)
+        with self.survey(clips_in(audio, rate_hz), output, request) as (survey, recordings):
+            return as_frame(survey, recordings)
+
+    def survey(
+        self, clips: list[Clip], output: str | os.PathLike[str] | None, request: Request
+    ) -> AbstractContextManager[Surveyed]:
+        """`detect` without the data frame, which for a season can be larger than memory."""
+        request = request._replace(channel=request.channel or self.info["channel"])
+        return surveyed(self.scanning(), self.info["recipe"], clips, None if output is None else Path(output), request)
+
+    def scanning(self) -> Detector:
+        if not isinstance(self.root, Detector):
+            raise ModelError("This model was trained on images, so it cannot scan recordings. Train it on sound.")
+        return self.root
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one self-contained file, which is replaced whole or not at all."""
-        tensors = encode(self.output, {"classes": self.classes, "info": self.info, "seen": self.seen})
+        tensors = encode(self.root, {"classes": self.classes, "info": self.info, "seen": self.seen})
         with replacing(Path(path)) as temporary:
             temporary.write_bytes(safetensors.numpy.save(tensors))
 
     def _warn_of_low_rates(self, clips: list[Clip], rates_hz: NDArray[Any]) -> None:
-        low = np.flatnonzero(rates_hz < 0.9 * self.info["lowest_rate_hz"])
-        if len(low):
-            log.warning(
-                f"{count(len(low), 'recording')}, starting with {clips[low[0]].name} ({rates_hz[low[0]]} Hz), "
-                f"cannot hold the model's band, which it learned at {self.info['lowest_rate_hz']} Hz or more. "
-                "The labels may be wrong. If the recordings are time-expanded, pass --expansion."
-            )
+        lacks = {rate_hz: self.scanning().unheard(rate_hz)[1] for rate_hz in set(rates_hz.tolist())}
+        if low := [place for place, rate_hz in enumerate(rates_hz.tolist()) if lacks[rate_hz]]:
+            first = f"{clips[low[0]].name}: {lacks[rates_hz[low[0]]]}"
+            log.warning(f"The labels of {count(len(low), 'recording')} may be wrong. {first}")
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -106,13 +188,21 @@ def load(path: str | os.PathLike[str]) -> Model:
     if not Path(path).is_file():
         raise ModelError(f"{path}: no such file. Give the .tymbal file that `tymbal train` wrote.")
     try:
-        output, extras = decode(safetensors.numpy.load_file(path))
-        return Model(extras["classes"], extras["info"], output, extras["seen"])
+        tensors = read_tensors(path)
+        try:
+            root, extras = decode(tensors)
+        except ModelError:  # an `events` model needs none of the other steps, which take a second to import
+            import_module("tymbal.recipes.registry")
+            root, extras = decode(tensors)
+        fits = _fits(extras, _EXTRAS) and _fits(extras["info"], _INFO) and extras["seen"].ndim == 2
+        if not fits or (isinstance(root, Detector) and root.classes != extras["classes"]):
+            raise ModelError("its index is damaged")
+        return Model(extras["classes"], extras["info"], root, extras["seen"])
     except OSError as error:
         raise ModelError(f"{path}: cannot be opened ({error}). Check its permissions.") from error
-    except (safetensors.SafetensorError, TypeError, KeyError) as error:
-        raise ModelError(
-            f"{path}: not a tymbal model, or only part of one. Give the file that `tymbal train` wrote."
-        ) from error
     except ModelError as error:
-        raise ModelError(f"{path}: {error}. Copy the file again, upgrade tymbal, or train anew.") from error
+        raise ModelError(f"{path}: {error}. Give the file that `tymbal train` wrote, or upgrade tymbal.") from error
+
+
+def _fits(values: dict[str, Any], kinds: dict[str, Any]) -> bool:
+    return all(name in values and conforms(values[name], kind) for name, kind in kinds.items())

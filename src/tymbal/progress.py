@@ -43,7 +43,7 @@ def count(number: int, noun: str) -> str:
     >>> count(1, "clip"), count(1200, "class")
     ('1 clip', '1,200 classes')
     """
-    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith(("s", "ch")) else "s")
 
 
 def some(names: Iterable[object]) -> str:

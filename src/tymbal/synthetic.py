@@ -33,17 +33,31 @@ CALLS: dict[str, Callable[[_Wave, float], _Wave]] = {
 }
 
 
+def _place(site: int) -> tuple[float, int, float]:
+    """A site's size of animal, delay of echo in samples, and slope of noise."""
+    rng = np.random.default_rng(site)
+    return rng.uniform(0.85, 1.15), int(rng.integers(200, 1200)), rng.uniform(0.1, 0.7)
+
+
+def _call(label: str, site: int, rng: np.random.Generator) -> _Wave:
+    time_s = np.arange(int(RATE_HZ * rng.uniform(0.4, 0.8))) / RATE_HZ
+    size = _place(site)[0] * rng.uniform(0.92, 1.08)
+    return CALLS[label](time_s * rng.uniform(0.8, 1.25), size) * np.hanning(len(time_s)) ** 0.3
+
+
+def _noise(site: int, rng: np.random.Generator) -> _Wave:
+    noise = np.fft.irfft(np.fft.rfft(rng.normal(size=RATE_HZ)) / (20 + np.arange(RATE_HZ // 2 + 1)) ** _place(site)[2])
+    return 0.02 * noise / noise.std()
+
+
 def synthesise(label: str, site: int, take: int) -> _Wave:
     """One second of a call in noise. Each site has its own noise, echo and size of animal."""
-    place, rng = np.random.default_rng(site), np.random.default_rng([site, take, *label.encode()])
-    time_s = np.arange(int(RATE_HZ * rng.uniform(0.4, 0.8))) / RATE_HZ
-    size = place.uniform(0.85, 1.15) * rng.uniform(0.92, 1.08)
-    call = CALLS[label](time_s * rng.uniform(0.8, 1.25), size) * np.hanning(len(time_s)) ** 0.3
+    rng = np.random.default_rng([site, take, *label.encode()])
+    call = _call(label, site, rng)
     samples = np.roll(np.pad(call, (0, RATE_HZ - len(call))), rng.integers(RATE_HZ - len(call)))
-    samples += 0.4 * np.roll(samples, place.integers(200, 1200))
-    spectrum = np.fft.rfft(rng.normal(size=RATE_HZ)) / (20 + np.arange(RATE_HZ // 2 + 1)) ** place.uniform(0.1, 0.7)
-    noise = np.fft.irfft(spectrum)
-    return samples * 10 ** rng.uniform(-1.6, -0.6) + 0.02 * noise / noise.std()
+    samples += 0.4 * np.roll(samples, _place(site)[1])
+    noise = _noise(site, rng)
+    return samples * 10 ** rng.uniform(-1.6, -0.6) + noise
 
 
 def write_examples(folder: Path, sites: range, takes: int) -> pd.DataFrame:
@@ -59,3 +73,17 @@ def write_examples(folder: Path, sites: range, takes: int) -> pd.DataFrame:
     table = pd.DataFrame(rows)
     write_csv(table, folder / "labels.csv")
     return table
+
+
+def write_soundscape(path: Path, site: int, seconds: int = 60) -> pd.DataFrame:
+    """Write a recording with a call every few seconds over the site's noise; returns `start`, `end` and `label`."""
+    rng, rows = np.random.default_rng([site, seconds]), []
+    samples = np.concatenate([_noise(site, rng) for _ in range(seconds)])
+    for turn, start_s in enumerate(np.arange(1, seconds - 3, 4) + rng.uniform(0, 1.5)):
+        call = _call(label := list(CALLS)[(turn + site) % len(CALLS)], site, rng)
+        first = round(start_s * RATE_HZ)
+        samples[first : first + len(call)] += call * 10 ** rng.uniform(-1.1, -0.6)
+        rows.append({"start": first / RATE_HZ, "end": (first + len(call)) / RATE_HZ, "label": label})
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, RATE_HZ)
+    return pd.DataFrame(rows).round(3)

@@ -1,30 +1,34 @@
 """`train`: labelled clips in, a checked model out."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from tymbal.data.marks import calls
 from tymbal.dataset import Data, Dataset, read_data, survey
 from tymbal.errors import DataError
+from tymbal.evaluation.ranking import mean_precision, mean_precision_interval
 from tymbal.evaluation.splits import Protocol, Splits
-from tymbal.evaluation.testing import LONG_S, announce, cross_validate, training_set
+from tymbal.evaluation.testing import LONG_S, announce, as_detector, cross_validate, training_set
 from tymbal.files import check_writable
 from tymbal.graph.codec import MODEL_MARK
-from tymbal.graph.fitting import fit_graph
+from tymbal.graph.fitting import Training, fit_graph
 from tymbal.graph.node import Node, upstream
 from tymbal.graph.runner import Runner
 from tymbal.learners.ridge import Similarity
 from tymbal.model import Model
-from tymbal.progress import log
+from tymbal.progress import count, log
 from tymbal.recipes.plan import Plan
-from tymbal.recipes.registry import Encoders, Recipe
+from tymbal.recipes.registry import Encoders, Recipe, default_recipe
 from tymbal.steps.encoded import Embed
+from tymbal.steps.frames import Peak
 
-_KEPT_SCORES = ("verdict", "cautions", "accuracy", "balanced_accuracy", "macro_f1", "auc", "intervals", "per_class")
+_KEPT_SCORES = ("cautions", "cmap", "accuracy", "balanced_accuracy", "macro_f1", "auc", "intervals", "per_class")
 
 
 def train(
@@ -35,46 +39,55 @@ def train(
     rate_hz: int | None = None,
     groups: Iterable[Any] | None = None,
     group_by: str | None = None,
-    recipe: str = "fast",
+    recipe: str | None = None,
     options: Mapping[str, Any] | None = None,
     encoders: Encoders = (),
+    reviews: Sequence[str | os.PathLike[str]] = (),
     check: bool = True,
     seed: int = 0,
+    scheduler: str | None = None,
 ) -> Model:
     """Train a model on all the clips.
 
     Parameters
     ----------
-    data, labels, rate_hz, groups, group_by
+    data, labels, rate_hz, groups, group_by, reviews
         As for `read_data`, whose result is accepted too.
     output
         Where to save the model; it is checked before training starts.
     recipe, options
-        See `list_recipes`.
+        See `list_recipes`. By default `fast`, or `events` for timed events.
     encoders
         Pretrained audio encoders to add: `perch2`, a file, or an `Encoder`.
     check
         Also score the recipe on held-out groups, into `model.info["held_out"]`: on every fold, or for a
         slow run on the one that tests the most classes.
+    scheduler
+        The address of a Dask scheduler, whose workers then compute the features.
     """
     if not isinstance(output, str | os.PathLike | None):
         raise DataError("The second argument of train is the model's file. Give the labels as labels=...")
-    chosen = Recipe(recipe, options, encoders)
-    labelled = read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by)
+    labelled = read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by, reviews=reviews)
+    chosen = Recipe(recipe or default_recipe(labelled.timed), options, encoders)
+    chosen.require_suits(labelled.timed, "marks" in labelled.table)
     if output is not None:
         check_writable(Path(output), ours=MODEL_MARK)
-    with Runner() as runner:
+    with Runner(scheduler=scheduler) as runner:
         dataset = survey(labelled, runner)
         dataset.require_two_classes()
         plan = chosen.plan(dataset.table)
-        splits = _checking_splits(dataset, plan, seed) if check else None
+        splits = _checking_splits(dataset, plan, seed) if check and not dataset.timed else None
         announce(chosen, plan, 1 + (len(splits.splits) if splits else 0))
         held_out = None
         training = training_set(dataset, np.arange(len(dataset.clips)), dataset.table["unit"].to_numpy(), seed, runner)
         if splits:
             result = cross_validate(chosen, dataset, splits, seed, runner)
-            held_out = {"verdict": result.verdict} | result.to_dict()
+            held_out = {"verdict": result.verdict} | {k: v for k, v in result.to_dict().items() if k in _KEPT_SCORES}
         (fitted,) = fit_graph([plan.output], training)
+        root = fitted if dataset.clips[0].is_image else as_detector(fitted, plan, dataset.table, training)
+        if check and isinstance(fitted, Peak) and dataset.timed:
+            held_out = _validation_score(dataset, training, training.held_out[fitted.frames])
+    channels = {clip.channel for clip in dataset.clips}
     info = {
         "tymbal": version("tymbal"),
         "recipe": str(chosen),
@@ -85,12 +98,12 @@ def train(
         ],
         "licences": plan.licences,
         "clips": len(dataset.clips),
-        "channel": dataset.clips[0].channel,
+        "calls": sum(len(calls(own)) for own in training.marks or ()) if dataset.timed else None,
+        "channel": channels.pop() if len(channels) == 1 else None,
         "unreadable": len(dataset.unreadable),
-        "lowest_rate_hz": int(np.nan_to_num(min(dataset.table["rate_hz"].min(), plan.choices.get("rate_hz", 0)))),
-        "held_out": held_out and {name: held_out[name] for name in _KEPT_SCORES},
+        "held_out": held_out,
     }
-    model = Model(training.classes, info, fitted, dataset.fingerprints)
+    model = Model(training.classes, info, root, dataset.fingerprints)
     if output is not None:
         model.save(output)
     return model
@@ -106,6 +119,28 @@ def _checking_splits(dataset: Dataset, plan: Plan, seed: int) -> Splits | None:
         return splits
     fullest = max(splits.splits, key=lambda split: dataset.table["label"].iloc[split.test].nunique())
     return splits._replace(splits=[fullest], protocol=f"split {fullest.name} of {splits.protocol}")
+
+
+def _validation_score(dataset: Dataset, training: Training, peaks: NDArray[Any]) -> dict[str, Any] | None:
+    """cmAP on the stretches that a network was calibrated on, from before it went on to learn from them too."""
+    held = np.isfinite(peaks[:, 0])
+    truth, groups = training.targets[held], training.groups[held]
+    telling = (truth == 1).any(axis=0) & (truth == 0).any(axis=0)
+    if np.isin(groups, training.groups[~held & ~training.validation]).any() or not telling.any():
+        log.warning(
+            "There is no held-out score: that takes several groups of recordings, some with a class and some without. "
+            "`tymbal evaluate` gives precision and recall from two groups up."
+        )
+        return None
+    truth, peaks = truth[:, telling], peaks[held][:, telling]
+    score, (low, high) = float(mean_precision(truth, peaks)), mean_precision_interval(truth, peaks, groups)
+    verdict = (
+        f"cmAP {score:.1%} (95% interval {low:.1%} to {high:.1%}) over {count(telling.sum(), 'class')}, on "
+        f"{count(len(truth), 'stretch')} of recording in {count(len(set(groups)), 'group')}, halfway through training.\n"
+        f"Kept on one side of the split: {dataset.grouping}."
+    )
+    caution = "This is one small split. `tymbal evaluate` tests every recording, with precision and recall."
+    return {"verdict": verdict, "cautions": [caution], "cmap": score, "intervals": {"cmap": (low, high)}}
 
 
 def _family_weights(fitted: Node) -> dict[str, float]:

@@ -5,7 +5,8 @@ from numpy.testing import assert_allclose
 from signals import chirp
 
 from tymbal import dsp
-from tymbal.dsp.bands import band_edges_hz, band_levels
+from tymbal.dsp.bands import band_levels
+from tymbal.dsp.filterbank import band_edges_hz
 from tymbal.dsp.mel import delta, log_mel
 from tymbal.dsp.survey import call_band_hz
 

@@ -7,7 +7,8 @@ from signals import tone
 
 import tymbal
 from tymbal.data.clips import as_clips
-from tymbal.graph.runner import Decode, Runner
+from tymbal.graph.route import Decode
+from tymbal.graph.runner import Runner
 from tymbal.steps.sounds import Profile, Resample, Separate, Stft
 from tymbal.steps.views import Cascade
 

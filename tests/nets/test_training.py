@@ -17,7 +17,7 @@ SCHEDULE = Schedule(6, 16, "adam", 1e-2, mixup=0.2)
 
 
 def examples(features=FEATURES, targets=TARGETS):
-    return Examples(lambda rows, _: features[rows], targets)
+    return Examples(len(targets), lambda rows, _: [features[rows], targets[rows]])
 
 
 def trained(given=None, schedule=SCHEDULE, seed=0, **more):
@@ -45,8 +45,8 @@ def test_an_interrupted_training_carries_on_to_the_same_network(tmp_path):
         return FEATURES[rows]
 
     with pytest.raises(KeyboardInterrupt):
-        trained(Examples(inputs, TARGETS), checkpoint=tmp_path / "state")
-    resumed = trained(Examples(inputs, TARGETS), checkpoint=tmp_path / "state")
+        trained(Examples(len(TARGETS), lambda rows, rng: [inputs(rows, rng), TARGETS[rows]]), checkpoint=tmp_path / "state")
+    resumed = trained(Examples(len(TARGETS), lambda rows, rng: [inputs(rows, rng), TARGETS[rows]]), checkpoint=tmp_path / "state")
     assert len(batches) == 14 + 3 * 4
     assert (logits(resumed) == logits(trained())).all()
     assert not list(tmp_path.iterdir())

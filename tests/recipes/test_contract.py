@@ -13,7 +13,8 @@ from signals import chirp
 import tymbal
 from tymbal.data.clips import as_clips
 from tymbal.graph.node import KINDS, BatchStep, Step, upstream
-from tymbal.graph.runner import Decode, Runner
+from tymbal.graph.route import Decode
+from tymbal.graph.runner import Runner
 from tymbal.steps.mels import MelViews, PitchShift
 from tymbal.steps.sounds import Profile
 from tymbal.synthetic import RATE_HZ, synthesise

@@ -11,7 +11,8 @@ from tymbal.data.clips import as_clips
 from tymbal.errors import RecipeError
 from tymbal.evaluation.testing import announce
 from tymbal.graph.node import upstream
-from tymbal.graph.runner import Decode, Runner
+from tymbal.graph.route import Decode
+from tymbal.graph.runner import Runner
 from tymbal.learners.fusion import SumRule
 from tymbal.learners.heads import RetrainDense
 from tymbal.learners.svm import RbfSvm

@@ -55,7 +55,7 @@ def walk(folder: Path, suffixes: tuple[str, ...], above: frozenset[Path] = froze
     except OSError:
         yield str(folder)
         return
-    for entry in sorted(entries, key=lambda entry: _natural_key(entry.name)):
+    for entry in sorted(entries, key=lambda entry: natural_key(entry.name)):
         if entry.name in folders:
             yield from walk(Path(entry.path), suffixes, above | {real})
         elif entry.name.lower().endswith(suffixes):
@@ -69,7 +69,7 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-def _natural_key(name: str) -> tuple[list[str | int], str]:
+def natural_key(name: str) -> tuple[list[str | int], str]:
     parts = _NUMBER.split(name.casefold())
     parts[1::2] = map(int, parts[1::2])
     return parts, name

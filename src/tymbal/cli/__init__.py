@@ -8,9 +8,12 @@ import sys
 from tymbal.cli.commands import app
 from tymbal.errors import TymbalError
 
-_EXTRAS = {"ai_edge_litert": "tflite"} | dict.fromkeys(
-    ["huggingface_hub", "matplotlib", "onnx", "sklearn", "timm", "torch", "torchvision"], "train"
-)
+_EXTRAS = {
+    "ai_edge_litert": "tflite",
+    "dask": "cluster",
+    "distributed": "cluster",
+    "pyarrow": "parquet",
+} | dict.fromkeys(["huggingface_hub", "matplotlib", "onnx", "sklearn", "timm", "torch", "torchvision"], "train")
 
 
 class _Messages(logging.Handler):

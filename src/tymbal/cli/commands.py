@@ -2,22 +2,22 @@
 
 import json
 import sys
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
 import tymbal
 from tymbal.cli import options as shared
+from tymbal.cli import surveys
 from tymbal.cli.options import as_options, examples
 from tymbal.errors import RecipeError
 from tymbal.files import check_writable
 
 app = typer.Typer(
-    help="Train a classifier for any animal's sounds from your own labels, and learn how good it is.",
-    epilog=examples("tymbal demo", "tymbal train calls -o birds.tymbal", "tymbal predict birds.tymbal new"),
+    help="Train a classifier for any animal's sounds from your own labels, learn how good it is, and scan recordings with it.",
+    epilog=examples("tymbal demo", "tymbal train calls -o birds.tymbal", "tymbal detect birds.tymbal season -o survey"),
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -43,7 +43,7 @@ def _root(
 
 @app.command(epilog=examples("tymbal demo -o try-it"))
 def demo(output: Annotated[Path, Option("-o", "--output", metavar="DIR")] = Path("tymbal-demo")) -> None:
-    """Synthesise some calls, then train, evaluate and predict on them."""
+    """Synthesise some calls, then train, evaluate, predict, and scan a soundscape."""
     from tymbal.cli import show
 
     show.demo(tymbal.demo(output), output)
@@ -51,9 +51,12 @@ def demo(output: Annotated[Path, Option("-o", "--output", metavar="DIR")] = Path
 
 @app.command(epilog=examples("tymbal inspect calls", r"tymbal inspect calls --group-by 'site\d+'"))
 def inspect(
+    context: typer.Context,
     data: shared.Data,
     group_by: shared.GroupBy = None,
     clips: shared.Clips = False,
+    partial: shared.Partial = False,
+    label_column: shared.LabelColumn = None,
     channel: shared.Channel = None,
     expansion: shared.Expansion = None,
     encoding: shared.Encoding = None,
@@ -61,25 +64,36 @@ def inspect(
     """Describe labelled data, and say what in it will hurt training."""
     from tymbal.cli import show
 
-    labelled = tymbal.read_data(data, clips=clips, channel=channel, expansion=expansion, encoding=encoding)
-    found = tymbal.inspect(labelled, group_by=group_by)
+    labelled = tymbal.read_data(data, **shared.reading(context))
+    found = tymbal.inspect(labelled)
     show.inspection(found)
     raise typer.Exit(len(found.unreadable) > 0)
 
 
 @app.command(
-    epilog=examples("tymbal train calls -o birds.tymbal", "tymbal train labels.csv -o whales.tymbal --set fmax_hz=500")
+    epilog=examples(
+        "tymbal train calls -o birds.tymbal",
+        "tymbal train labels.csv -o whales.tymbal --set fmax_hz=500",
+        "tymbal train raven-tables survey -o reviewed.tymbal",
+    )
 )
 def train(
+    context: typer.Context,
     data: shared.Data,
     output: Annotated[Path, Option("-o", "--output", metavar="MODEL.tymbal", help="The model file to write.")],
-    recipe: Annotated[str, Option(metavar="NAME", help="See `tymbal recipes`.")] = "fast",
+    reviews: Annotated[
+        list[Path] | None, Argument(metavar="[DIR]...", help="Reviewed surveys, whose verdicts are added.")
+    ] = None,
+    recipe: Annotated[str | None, Option(metavar="NAME", help="fast, or events for timed events, by default.")] = None,
     settings: shared.Settings = None,
     encoders: shared.Encoders = None,
     check: Annotated[bool, Option(help="Also score the recipe on held-out groups.")] = True,
     seed: shared.Seed = 0,
+    scheduler: shared.Scheduler = None,
     group_by: shared.GroupBy = None,
     clips: shared.Clips = False,
+    partial: shared.Partial = False,
+    label_column: shared.LabelColumn = None,
     channel: shared.Channel = None,
     expansion: shared.Expansion = None,
     encoding: shared.Encoding = None,
@@ -87,17 +101,17 @@ def train(
     """Train a model, and print its score on held-out groups."""
     from tymbal.cli import show
 
-    labelled = tymbal.read_data(data, clips=clips, channel=channel, expansion=expansion, encoding=encoding)
+    labelled = tymbal.read_data(data, reviews=reviews or (), **shared.reading(context))
     options = as_options(settings)
     model = tymbal.train(
         labelled,
         output,
-        group_by=group_by,
         recipe=recipe,
         options=options,
         encoders=encoders or (),
         check=check,
         seed=seed,
+        scheduler=scheduler,
     )
     show.model(model, output)
     raise typer.Exit(model.info["unreadable"] > 0)
@@ -112,6 +126,7 @@ def train(
     )
 )
 def evaluate(
+    context: typer.Context,
     data: Annotated[list[Path], Argument(metavar="DATA...", help=shared.DATA_HELP, show_default=False)],
     recipe: Annotated[list[str] | None, Option(metavar="NAME", help="Repeat it to compare recipes.")] = None,
     settings: shared.Settings = None,
@@ -121,10 +136,13 @@ def evaluate(
     ] = None,
     model: Annotated[Path | None, Option(help="Test this saved model instead of a recipe.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
-    output: Annotated[Path | None, Option("-o", "--output", metavar="DIR", help="Write CSV and JSON here.")] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="DIR", help="Write the report, CSV and JSON here.")
+    ] = None,
     metric: Annotated[
-        Literal["balanced_accuracy", "accuracy", "macro_f1", "auc"], Option(help="What a comparison ranks by.")
-    ] = "balanced_accuracy",
+        str | None, Option(metavar="NAME", help="What a comparison ranks by; balanced_accuracy or cmap by default.")
+    ] = None,
+    min_recordings: Annotated[int, Option(min=1, help="cmAP counts the classes heard in this many recordings.")] = 10,
     protocol: Annotated[
         Literal["auto", "grouped", "holdout", "stratified", "stratified-holdout"],
         Option(help="auto follows a fold column, or is grouped. The stratified ones ignore groups."),
@@ -133,34 +151,39 @@ def evaluate(
     test_fraction: Annotated[float, Option(help="The share that a hold-out tests.")] = 0.2,
     test: Annotated[Path | None, Option(metavar="DATA", help="A given test set.")] = None,
     seed: shared.Seed = 0,
+    scheduler: shared.Scheduler = None,
     group_by: shared.GroupBy = None,
     clips: shared.Clips = False,
+    partial: shared.Partial = False,
+    label_column: shared.LabelColumn = None,
     channel: shared.Channel = None,
     expansion: shared.Expansion = None,
     encoding: shared.Encoding = None,
 ) -> None:
     """Cross-validate recipes, or test a saved model."""
     from tymbal.cli import show
+    from tymbal.evaluation.api import choose_metric
     from tymbal.evaluation.comparison import Comparison
-    from tymbal.recipes.registry import recipes_sharing
+    from tymbal.recipes.registry import default_recipe, recipes_sharing
 
     splitting = tymbal.Protocol(protocol, folds, test_fraction)
     if model and (recipe or settings or encoders or variant or test):
         raise RecipeError(
             "A saved model is tested as it is: leave out --recipe, --set, --encoder, --variant and --test."
         )
-    variants = [as_options(settings) | as_options(words.split()) for words in variant or [""]]
-    chosen = [each for options in variants for each in recipes_sharing(recipe or ["fast"], options, encoders or ())]
-    read = partial(
-        tymbal.read_data, group_by=group_by, clips=clips, channel=channel, expansion=expansion, encoding=encoding
-    )
-    datasets = [read(path) for path in data]
+    datasets = [tymbal.read_data(path, **shared.reading(context)) for path in data]
     if output:
         check_writable(output / "results.json")
+    common: dict[str, Any] = {"protocol": splitting, "min_recordings": min_recordings, "scheduler": scheduler}
     if model:
-        found = Comparison([tymbal.evaluate(each, model=model, protocol=splitting) for each in datasets], metric)
+        evaluations = [tymbal.evaluate(each, model=model, **common) for each in datasets]
+        found = Comparison(evaluations, choose_metric(metric, datasets))
     else:
-        found = tymbal.compare(datasets, chosen, metric=metric, protocol=splitting, test=test and read(test), seed=seed)
+        names = recipe or [default_recipe(datasets[0].timed)]
+        variants = [as_options(settings) | as_options(words.split()) for words in variant or [""]]
+        chosen = [each for options in variants for each in recipes_sharing(names, options, encoders or ())]
+        tests = test and tymbal.read_data(test, **shared.reading(context))
+        found = tymbal.compare(datasets, chosen, metric=metric, test=tests, seed=seed, **common)
     result = found if len(found.evaluations) > 1 else found.evaluations[0]
     if output:
         result.save(output)
@@ -175,11 +198,11 @@ def evaluate(
     epilog=examples("tymbal predict birds.tymbal call.wav", "tymbal predict birds.tymbal new -o predictions.csv")
 )
 def predict(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A file from `tymbal train`.", show_default=False)],
+    model: shared.Model,
     audio: shared.Audio,
     output: Annotated[Path | None, Option("-o", "--output", metavar="FILE.csv", help="Write the CSV here.")] = None,
     all_scores: Annotated[bool, Option("--all-scores", help="Add a column for every class.")] = False,
-    channel: Annotated[int | None, Option(min=1, help="The channel to use; by default as in training.")] = None,
+    channel: shared.ModelChannel = None,
     expansion: shared.Expansion = None,
 ) -> None:
     """Label each recording as a whole. The CSV has file, label and score."""
@@ -192,6 +215,14 @@ def predict(
     if len(found):
         write_csv(found.round(6), output or sys.stdout)
     raise typer.Exit(2 if not len(found) else len(found.attrs["unreadable"]) > 0)
+
+
+app.command(
+    epilog=examples(
+        "tymbal detect birds.tymbal season -o survey",
+        "tymbal detect birds.tymbal season -o survey --format raven --scheduler tcp://node1:8786",
+    )
+)(surveys.detect)
 
 
 @app.command(epilog=examples("tymbal images call.wav -o pictures", "tymbal images calls -o pictures --image harmonic"))
@@ -214,6 +245,7 @@ def images(
     )
 )
 def features(
+    context: typer.Context,
     data: shared.Data,
     output: Annotated[Path, Option("-o", "--output", metavar="FILE.csv", help="The table to write.")],
     descriptor: Annotated[
@@ -221,7 +253,9 @@ def features(
     ] = None,
     kinds: shared.Images = None,
     zones: Annotated[int, Option(help="Equal parts along time that are described apart.")] = 3,
+    scheduler: shared.Scheduler = None,
     clips: shared.Clips = False,
+    label_column: shared.LabelColumn = None,
     channel: shared.Channel = None,
     expansion: shared.Expansion = None,
     encoding: shared.Encoding = None,
@@ -229,9 +263,9 @@ def features(
     """Export descriptors of labelled clips as a table."""
     from tymbal.data.tables import write_csv
 
-    labelled = tymbal.read_data(data, clips=clips, channel=channel, expansion=expansion, encoding=encoding)
+    labelled = tymbal.read_data(data, **shared.reading(context))
     check_writable(output, ours=rb"\Afile,start,end,label,\w+\.")
-    table = tymbal.features(labelled, descriptor, images=kinds, zones=zones)
+    table = tymbal.features(labelled, descriptor, images=kinds, zones=zones, scheduler=scheduler)
     write_csv(table, output)
     print(f"Wrote {output}: {len(table):,} rows, {len(table.columns):,} columns.")
     raise typer.Exit(len(table.attrs["unreadable"]) > 0)

@@ -1,15 +1,16 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from tymbal.errors import RecipeError
 
-DATA_HELP = "A folder with a folder for each class, or a table with file and label."
+DATA_HELP = "A folder for each class, a table with file and label, or recordings with annotation files."
 
 Data = Annotated[Path, Argument(metavar="DATA", help=DATA_HELP, show_default=False)]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A file from `tymbal train`.", show_default=False)]
 Audio = Annotated[list[str], Argument(metavar="AUDIO...", help="Files or folders.", show_default=False)]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A recipe option; see `tymbal recipes`.")
@@ -40,8 +41,20 @@ GroupBy = Annotated[
 ]
 Clips = Annotated[bool, Option("--clips", help="Classify just the spans from start to end.")]
 Channel = Annotated[int | None, Option(min=1, help="The channel to use, from 1.")]
+ModelChannel = Annotated[int | None, Option(min=1, help="The channel to use; by default as in training.")]
+Partial = Annotated[bool, Option("--partial", help="Only some calls were marked: unmarked time is not background.")]
+LabelColumn = Annotated[str | None, Option(metavar="NAME", help="The column of labels, where several could be.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Have this Dask scheduler's workers do the work.")]
 Expansion = Annotated[float | None, Option(help="How many times the recordings were slowed down.")]
 Encoding = Annotated[str | None, Option(help="That of a table not in UTF-8, UTF-16 or Windows-1252.")]
+
+
+_READING = ("group_by", "clips", "partial", "label_column", "channel", "expansion", "encoding")
+
+
+def reading(context: Context) -> dict[str, Any]:
+    """The command's options that are for `read_data`."""
+    return {name: value for name, value in context.params.items() if name in _READING}
 
 
 def as_options(settings: list[str] | None) -> dict[str, str]:

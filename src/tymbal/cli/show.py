@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tymbal.demonstration import Demo
     from tymbal.evaluation.comparison import Comparison
     from tymbal.evaluation.result import Evaluation
+    from tymbal.evaluation.timed import EventEvaluation
     from tymbal.inspection import Inspection
     from tymbal.model import Model
 
@@ -20,7 +21,9 @@ _SHOWN_ROWS = 10
 
 
 def inspection(found: "Inspection") -> None:
-    print(f"{count(len(found.clips), 'clip')} in {count(found.clips['unit'].nunique(), 'group')}.")
+    timed = "calls" in found.classes
+    size = count(found.clips["file"].nunique(), "recording") if timed else count(len(found.clips), "clip")
+    print(f"{size} in {count(found.clips['unit'].nunique(), 'group')}.")
     print(f"Grouped by {found.grouping}.")
     _table("Classes", found.classes.dropna(axis=1), number="{:,.3f}")
     _table("Sample rates", found.rates)
@@ -34,7 +37,8 @@ def inspection(found: "Inspection") -> None:
 
 def model(trained: "Model", path: Path) -> None:
     info = trained.info
-    print(f"Saved {path}: {count(len(trained.classes), 'class')}, learned from {count(info['clips'], 'clip')}.")
+    examples = count(info["calls"], "call") if info["calls"] else count(info["clips"], "clip")
+    print(f"Saved {path}: {count(len(trained.classes), 'class')}, learned from {examples}.")
     if shares := ", ".join(f"{name} {share:.0%}" for name, share in info["family_weights"].items()):
         print(f"Weights of the features: {shares}.")
     for playback in info["playback"]:
@@ -45,14 +49,15 @@ def model(trained: "Model", path: Path) -> None:
         print(f"Held out: {held_out['verdict']}", *held_out["cautions"], sep="\n")
 
 
-def evaluation(found: "Evaluation") -> None:
+def evaluation(found: "Evaluation | EventEvaluation") -> None:
     print(f"{found.name} on {found.data}", found.verdict, *found.cautions, sep="\n")
     spans = {name: f"{low:.1%} to {high:.1%}" for name, (low, high) in found.intervals.items()}
     splits = found.per_split
-    overall = pd.DataFrame({"score": list(found.scores), "pooled": list(found.scores.values())})
+    shares = {name: value for name, value in found.scores.items() if name != "false_alarms_per_hour"}
+    overall = pd.DataFrame({"score": list(shares), "pooled": list(shares.values())})
     overall["95% interval"] = overall["score"].map(spans)
     if len(splits) > 1:
-        overall["over splits"] = [f"{splits[name].mean():.1%} ± {splits[name].std():.1%}" for name in found.scores]
+        overall["over splits"] = [f"{splits[name].mean():.1%} ± {splits[name].std():.1%}" for name in shares]
     _table("Overall", overall)
     _table("Classes", found.per_class)
     _table("Commonest confusions", found.confusions, most=_SHOWN_ROWS)
@@ -74,7 +79,10 @@ def comparison(found: "Comparison") -> None:
 def demo(done: "Demo", folder: Path) -> None:
     evaluation(done.evaluation)
     _table("Predictions for a new site", done.predictions)
+    _table("Calls planted in its soundscape", done.planted, number="{:.1f}")
+    _table("Detections there", done.detections.drop(columns="file"), number="{:.2f}")
     print(f"\nThese calls are synthetic, so the scores say nothing about real animals. All of it is in {folder}.")
+    print(f"Open {folder / 'evaluation' / 'report.html'}, or listen with: tymbal review {folder / 'survey'}")
 
 
 def recipes(options: pd.DataFrame) -> None:
@@ -85,7 +93,13 @@ def recipes(options: pd.DataFrame) -> None:
 def _table(title: str, frame: pd.DataFrame, *, most: int | None = None, number: str = "{:.1%}") -> None:
     if frame.empty:
         return
-    formats = {"rank": "{:.3f}", "p": "{:.3g}", "middle_hz": "{:,.0f}"}
+    formats = {
+        "rank": "{:.3f}",
+        "p": "{:.3g}",
+        "middle_hz": "{:,.0f}",
+        "threshold": "{:.2f}",
+        "false_alarms_per_hour": "{:,.1f}",
+    }
 
     def cell(column: Any, value: Any) -> str:
         return (

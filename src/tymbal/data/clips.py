@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import xxhash
 
-from tymbal.audio import AUDIO_SUFFIXES, IMAGE_SUFFIXES, Sound, find_audio
+from tymbal.audio import AUDIO_SUFFIXES, IMAGE_SUFFIXES, Sound, find_audio, named_as_triggered
 from tymbal.errors import AudioError, DataError
 from tymbal.files import digest_file
 
@@ -55,7 +55,7 @@ class Clip:
     def key(self) -> str:
         """A digest of everything that decides the clip's samples."""
         settings: tuple[Any, ...] = (self.recording, self.start_s, self.end_s, self.channel, self.expansion)
-        if isinstance(self.source, Path) and self.source.stem.endswith("T"):  # AudioMoth's mark of triggering
+        if isinstance(self.source, Path) and named_as_triggered(self.source):
             settings += ("T",)
         return xxhash.xxh3_128_hexdigest(repr(settings).encode())
 

@@ -1,6 +1,7 @@
 """Dealing groups into folds so that each class is spread evenly."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from tymbal.errors import DataError
@@ -38,3 +39,10 @@ def deal_folds(
         filled[classes[own], fold] += parts[own]
         loads[fold] += weights[group]
     return fold_of[groups]
+
+
+def interleave_classes(labels: NDArray[np.intp], seed: int) -> NDArray[np.intp]:
+    """A shuffled order whose every beginning is as balanced among the classes as can be."""
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    turn = pd.Series(labels[shuffled]).groupby(labels[shuffled]).cumcount()
+    return shuffled[np.argsort(turn.to_numpy(), kind="stable")]

@@ -1,18 +1,5 @@
-"""Pictures of sound, as plain functions on arrays."""
+"""Pictures of sound, as plain functions on arrays. Each name is imported on first use."""
 
-from tymbal.dsp.fourier import stft_magnitude
-from tymbal.dsp.grey import grey_levels
-from tymbal.dsp.pitch import pitch_shift
-from tymbal.dsp.scatter import Scattering, scattergram, scattergram_rows, scattering
-from tymbal.dsp.separation import hpss
+import lazy_loader
 
-__all__ = [
-    "Scattering",
-    "grey_levels",
-    "hpss",
-    "pitch_shift",
-    "scattergram",
-    "scattergram_rows",
-    "scattering",
-    "stft_magnitude",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,18 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-SILENCE_DB = -140.0
-
-
-def band_edges_hz(bands: int, fmin_hz: float, fmax_hz: float, knee_hz: float) -> NDArray[np.float64]:
-    """`bands + 2` frequencies, spaced evenly below the knee and by ratios above it.
-
-    A knee of 700 Hz gives the mel scale. Band `b` rises from edge `b` to its centre, edge `b + 1`.
-
-    >>> band_edges_hz(2, 0, 700, 100).round().tolist()
-    [0.0, 100.0, 300.0, 700.0]
-    """
-    return np.geomspace(fmin_hz + knee_hz, fmax_hz + knee_hz, bands + 2) - knee_hz
+from tymbal.dsp.filterbank import SILENCE_DB, band_weights
 
 
 def band_levels(
@@ -61,13 +50,9 @@ def _filters(
     bins: int, rate_hz: int, bands: int, fmin_hz: float, fmax_hz: float, knee_hz: float
 ) -> tuple[NDArray[np.float32], NDArray[np.intp], NDArray[np.intp]]:
     """Each band's weights over the bins, with the range of bins where they are not zero."""
-    edges = band_edges_hz(bands, fmin_hz, fmax_hz, knee_hz)[:, None] * 2 * (bins - 1) / rate_hz
-    offsets = np.arange(bins) - edges[1:-1]
-    widths = np.maximum(np.diff(edges, axis=0), 1)
-    weights = np.maximum(0, 1 - np.maximum(-offsets / widths[:-1], offsets / widths[1:]))
-    weights /= weights.sum(axis=1, keepdims=True)
+    weights = band_weights(bins, rate_hz, bands, fmin_hz, fmax_hz, knee_hz)
     used = weights > 0
-    return weights.astype(np.float32), used.argmax(axis=1), bins - used[:, ::-1].argmax(axis=1)
+    return weights, used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})

@@ -7,6 +7,7 @@ from tymbal.dsp.fourier import stft_magnitude
 
 SKETCH_SIZE = 16
 _SKETCH_PERIOD = 4093
+_CHANCE_RISE_DB = 9  # more than plain noise rises by chance
 _PROJECTION = np.sin(np.arange(_SKETCH_PERIOD * SKETCH_SIZE) ** 2.0).reshape(-1, SKETCH_SIZE).astype(np.float32)
 
 
@@ -39,3 +40,20 @@ def sketch(values: NDArray[np.floating]) -> NDArray[np.float32]:
     blocks = changes.reshape(-1, _SKETCH_PERIOD)
     projected = (1 + np.sin(np.arange(len(blocks), dtype=np.float32) ** 2) / 2) @ blocks @ _PROJECTION
     return projected / max(np.linalg.norm(projected), np.float32(1e-30))
+
+
+def standing_band_hz(samples: NDArray[np.float32], rate_hz: int) -> NDArray[np.float64]:
+    """The bottom, middle and top of what rises well above its own usual level, however loud the rest; NaN if nothing."""
+    window = int(np.clip(nearest_power_of_two(3 * np.sqrt(len(samples))), 32, 8192))
+    power = np.square(stft_magnitude(samples - samples.mean(), window=window, hop=window // 2)[1:, 1:-1]) + 1e-14
+    if power.shape[1] < 8:
+        return np.full(3, np.nan)
+    power = power[:-2] + power[1:-1] + power[2:]
+    power = power[:, :-2] + power[:, 1:-1] + power[:, 2:]
+    peaks = power.max(axis=1)
+    rise_db = 10 * np.log10(peaks / np.maximum(np.median(power, axis=1), 1e-6 * peaks.max()))
+    excess = np.maximum(rise_db - max(_CHANCE_RISE_DB, rise_db.max() / 2), 0)
+    if not excess.any():
+        return np.full(3, np.nan)
+    total = np.cumsum(excess)
+    return (np.searchsorted(total, total[-1] * np.array([0.02, 0.5, 0.98])) + np.arange(1, 4)) * rate_hz / window

@@ -5,18 +5,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tymbal.dataset import Data, read_data, survey
-from tymbal.errors import RecipeError, no_such
+from tymbal.dataset import Data, Labelled, read_data, survey
+from tymbal.errors import DataError, RecipeError, no_such
 from tymbal.evaluation.comparison import Comparison
 from tymbal.evaluation.result import Evaluation
 from tymbal.evaluation.splits import Protocol, ProtocolName, given_test_set
 from tymbal.evaluation.testing import announce, cross_validate, score_model
+from tymbal.evaluation.timed import MIN_RECORDINGS, EventEvaluation
 from tymbal.graph.runner import Runner
 from tymbal.model import Model, load
 from tymbal.progress import named_apart
-from tymbal.recipes.registry import Encoders, Recipe
+from tymbal.recipes.registry import Encoders, Recipe, default_recipe
 
 _METRICS = ("balanced_accuracy", "accuracy", "macro_f1", "auc")
+_EVENT_METRICS = ("cmap", "precision", "recall")
 
 
 def evaluate(
@@ -26,14 +28,16 @@ def evaluate(
     rate_hz: int | None = None,
     groups: Iterable[Any] | None = None,
     group_by: str | None = None,
-    recipe: str = "fast",
+    recipe: str | None = None,
     options: Mapping[str, Any] | None = None,
     encoders: Encoders = (),
     model: Model | str | os.PathLike[str] | None = None,
     protocol: Protocol | ProtocolName = "auto",
     test: "Data | None" = None,
+    min_recordings: int = MIN_RECORDINGS,
     seed: int = 0,
-) -> Evaluation:
+    scheduler: str | None = None,
+) -> Evaluation | EventEvaluation:
     """Cross-validate a recipe, or test a saved model.
 
     Parameters
@@ -41,7 +45,7 @@ def evaluate(
     data, labels, rate_hz, groups, group_by
         As for `read_data`, whose result is accepted too.
     recipe, options
-        See `list_recipes`.
+        See `list_recipes`. By default `fast`, or `events` for timed events.
     encoders
         Pretrained audio encoders to add: `perch2`, a file, or an `Encoder`.
     model
@@ -50,43 +54,54 @@ def evaluate(
         How to split the data: a `Protocol`, or its name.
     test
         A given test set; the recipe is trained on `data`.
+    min_recordings
+        For timed events, cmAP counts the classes that are heard in at least this many recordings.
+    scheduler
+        The address of a Dask scheduler, whose workers then compute the features.
     """
+    labelled = read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by)
     if model is None:
-        chosen = Recipe(recipe, options, encoders)
-        labelled = read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by)
+        chosen = Recipe(recipe or default_recipe(labelled.timed), options, encoders)
         tests = None if test is None else read_data(test, group_by=group_by)
-        return compare([labelled], [chosen], protocol=protocol, test=tests, seed=seed).evaluations[0]
-    if recipe != "fast" or options or encoders or test is not None or protocol not in ("auto", Protocol()):
+        more: dict[str, Any] = {"min_recordings": min_recordings, "seed": seed, "scheduler": scheduler}
+        return compare([labelled], [chosen], protocol=protocol, test=tests, **more).evaluations[0]
+    if recipe or options or encoders or test is not None or protocol not in ("auto", Protocol()):
         raise RecipeError("A saved model is tested as it is: leave out the recipe, options, protocol and test set.")
     name, model = ("the model", model) if isinstance(model, Model) else (os.fspath(model), load(model))
-    labelled = read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by)
     clips = [replace(clip, channel=clip.channel or model.info["channel"]) for clip in labelled.clips]
     labelled = replace(labelled, clips=clips)
-    with Runner() as runner:
-        return score_model(model, name, survey(labelled, runner), runner)
+    with Runner(scheduler=scheduler) as runner:
+        return score_model(model, name, survey(labelled, runner), runner, min_recordings)
 
 
 def compare(
     datasets: Sequence[Data],
-    recipes: Sequence[Recipe | str] = ("fast",),
+    recipes: Sequence[Recipe | str] = (),
     *,
-    metric: str = "balanced_accuracy",
+    metric: str | None = None,
     protocol: Protocol | ProtocolName = "auto",
     test: "Data | None" = None,
+    min_recordings: int = MIN_RECORDINGS,
     seed: int = 0,
+    scheduler: str | None = None,
 ) -> Comparison:
-    """Evaluate each recipe on each data set, on the same splits, and rank them by `metric`."""
-    if metric not in _METRICS:
-        raise RecipeError(no_such("metric", metric, _METRICS))
+    """Evaluate each recipe on each data set, on the same splits, and rank them by `metric`.
+
+    That is by default `balanced_accuracy`, or `cmap` for timed events. The other arguments are as for `evaluate`.
+    """
+    sets = [read_data(data) for data in datasets]
+    metric, timed = choose_metric(metric, sets), sets[0].timed
     protocol = protocol if isinstance(protocol, Protocol) else Protocol(protocol)
     if test is not None and protocol != Protocol():
         raise RecipeError("A given test set is the whole protocol: leave out the other protocol settings.")
     chosen = [recipe if isinstance(recipe, Recipe) else Recipe(recipe) for recipe in recipes]
+    chosen = chosen or [Recipe(default_recipe(timed))]
+    for recipe in chosen:
+        recipe.require_suits(timed, any("marks" in labelled.table for labelled in sets))
     evaluations = []
-    sets = [read_data(data) for data in datasets]
     test_set = None if test is None else read_data(test)
     for labelled, name in zip(sets, named_apart(labelled.name for labelled in sets), strict=True):
-        with Runner() as runner:
+        with Runner(scheduler=scheduler) as runner:
             dataset = survey(replace(labelled, name=name), runner)
             dataset.require_two_classes()
             if test_set is None:
@@ -97,5 +112,15 @@ def compare(
             plans = [recipe.plan(dataset.table.iloc[splits.splits[0].train]) for recipe in chosen]
             for recipe, plan, title in zip(chosen, plans, named_apart(map(str, chosen)), strict=True):
                 announce(recipe, plan, len(splits.splits))
-                evaluations.append(replace(cross_validate(recipe, dataset, splits, seed, runner), name=title))
+                result = cross_validate(recipe, dataset, splits, seed, runner, min_recordings)
+                evaluations.append(replace(result, name=title))
     return Comparison(evaluations, metric)
+
+
+def choose_metric(metric: str | None, sets: Sequence[Labelled]) -> str:
+    if len({labelled.timed for labelled in sets}) != 1:
+        raise DataError("Give one or more data sets of one kind: all of clips, or all of timed events.")
+    known = _EVENT_METRICS if sets[0].timed else _METRICS
+    if metric not in (None, *known):
+        raise RecipeError(no_such("metric", str(metric), known))
+    return metric or known[0]

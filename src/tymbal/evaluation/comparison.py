@@ -10,13 +10,14 @@ import pandas as pd
 
 from tymbal.evaluation.ranks import friedman_p, friedman_ranks, paired_p
 from tymbal.evaluation.result import Evaluation, records, save_results
+from tymbal.evaluation.timed import EventEvaluation
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
     """The evaluations of each recipe on each data set, all on the same splits of that set."""
 
-    evaluations: list[Evaluation]
+    evaluations: list[Evaluation | EventEvaluation]
     metric: str = "balanced_accuracy"
 
     @property

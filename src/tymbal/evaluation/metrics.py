@@ -40,12 +40,12 @@ def headline(counts: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
     }
 
 
-def macro_auc(truth: _Labels, scores: NDArray[Any]) -> float:
+def macro_auc(targets: NDArray[Any], scores: NDArray[Any]) -> Any:
     """The area under each class's ROC curve against the rest, averaged; NaN if only one class was tested."""
     areas = []
-    for label in np.unique(truth):
-        own, rest = scores[truth == label, label], np.sort(scores[truth != label, label])
-        if len(rest):
+    for truth, column in zip(targets.T, scores.T, strict=True):
+        own, rest = column[truth == 1], np.sort(column[truth == 0])
+        if len(own) and len(rest):
             areas.append((rest.searchsorted(own, "left") + rest.searchsorted(own, "right")).mean() / 2 / len(rest))
     return float(np.mean(areas)) if areas else np.nan
 

@@ -12,8 +12,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tymbal.data.clips import Clip
+from tymbal.data.marks import presence
 from tymbal.data.tables import write_csv
 from tymbal.evaluation import metrics
+from tymbal.evaluation.ranking import mean_precision
 from tymbal.files import replacing
 from tymbal.progress import count
 
@@ -24,6 +27,9 @@ class Evaluation:
 
     `accuracy`, `balanced_accuracy`, `macro_f1` and `auc` are numbers. `per_class`, `confusions`, `members`,
     `per_split` and `predictions` are data frames. `to_dict` gives all but the predictions.
+
+    Where clips have several labels, the top label is right if it is among them, and `scores` has `cmap` too.
+    Clips that say only what they are not count in that alone.
     """
 
     name: str
@@ -32,6 +38,7 @@ class Evaluation:
     grouping: str
     classes: tuple[str, ...] = field(repr=False)
     tested: pd.DataFrame = field(repr=False)  # rows of `Dataset.table` with their `split`, once for each test
+    clips: Sequence[Clip] = field(repr=False)  # by the index of `tested`
     probabilities: NDArray[np.float64] = field(repr=False)
     member_scores: dict[str, NDArray[Any]] = field(repr=False)
     unreadable: dict[str, str] = field(repr=False)  # the reason for each file left out
@@ -61,27 +68,40 @@ class Evaluation:
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
         """95% intervals from resampling groups."""
-        sizes = self.tested.loc[~self.tested.index.duplicated(), "label"].value_counts().to_numpy()
-        return metrics.intervals(self._truth, self._predicted, self.tested["unit"].to_numpy(), len(self.classes), sizes)
+        known = self._truth >= 0
+        sizes = np.unique(self._truth[known & ~self.tested.index.duplicated()], return_counts=True)[1]
+        groups = self.tested["unit"].to_numpy()[known]
+        return metrics.intervals(self._truth[known], self._predicted[known], groups, len(self.classes), sizes)
+
+    @cached_property
+    def targets(self) -> NDArray[Any]:
+        """A (tested, classes) array: 1 where the clip holds the class, 0 where not, NaN where that is not known."""
+        if "marks" in self.tested:
+            return presence(self.tested["marks"].tolist(), self.classes)
+        return (self._labels[:, None] == np.arange(len(self.classes))).astype(np.float32)
 
     @property
     def predictions(self) -> pd.DataFrame:
         """Each tested clip with its `label`, the `predicted` one, its `score` and its `split`."""
+        names = np.array(self.classes)
         return self.tested[["file", "start", "end", "label", "split"]].assign(
-            predicted=np.array(self.classes)[self._predicted], score=self.probabilities.max(axis=1)
+            label=np.where(self._truth < 0, self.tested["label"], names[self._truth]),
+            predicted=names[self._predicted],
+            score=self.probabilities.max(axis=1),
         )
 
     @property
     def per_class(self) -> pd.DataFrame:
-        counts = metrics.class_counts(self._truth, self._predicted, len(self.classes))
-        groups = self.tested.groupby("label")["unit"].nunique().reindex(self.classes, fill_value=0)
+        known = self._truth >= 0
+        counts = metrics.class_counts(self._truth[known], self._predicted[known], len(self.classes))
+        groups = self.tested.groupby(self._truth)["unit"].nunique().reindex(range(len(self.classes)), fill_value=0)
         columns = {"label": self.classes, "clips": counts[1], "groups": groups.to_numpy()}
         return pd.DataFrame(columns | metrics.class_rates(counts))
 
     @property
     def confusions(self) -> pd.DataFrame:
         """Every kind of mistake, commonest first, with its `share` of the true class."""
-        predictions = self.predictions
+        predictions = self.predictions[self._truth >= 0]
         wrong = predictions[predictions["label"] != predictions["predicted"]]
         pairs = wrong.groupby(["label", "predicted"]).size().reset_index(name="clips")
         pairs["share"] = pairs["clips"] / pairs["label"].map(predictions["label"].value_counts()).astype(float)
@@ -106,18 +126,18 @@ class Evaluation:
         low, high = self.intervals["balanced_accuracy"]
         return (
             f"Balanced accuracy {self.balanced_accuracy:.1%} (95% interval {low:.1%} to {high:.1%}; "
-            f"chance is {1 / self.tested['label'].nunique():.1%}) on {count(self.tested.index.nunique(), 'clip')} "
+            f"chance is {1 / len(set(self._truth) - {-1}):.1%}) on {count(self.tested.index.nunique(), 'clip')} "
             f"in {count(self.tested['unit'].nunique(), 'group')}, by {self.protocol}.\n"
             f"Kept on one side of each split: {self.grouping}."
         )
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, fit for JSON."""
-        tables = ["per_class", "confusions", "per_split", "members"]
+        known, tables = self._truth >= 0, ["per_class", "confusions", "per_split", "members"]
         return {
             **{name: None if np.isnan(value) else value for name, value in self.scores.items()},
             "intervals": self.intervals,
-            "calibration_error": metrics.calibration_error(self._truth, self.probabilities),
+            "calibration_error": metrics.calibration_error(self._truth[known], self.probabilities[known]),
             **{
                 name: getattr(self, name) for name in ["name", "data", "protocol", "grouping", "cautions", "unreadable"]
             },
@@ -132,17 +152,32 @@ class Evaluation:
         save_results(Path(folder), self.to_dict(), {name: getattr(self, name) for name in names})
 
     @cached_property
-    def _truth(self) -> NDArray[np.intp]:
+    def _labels(self) -> NDArray[np.intp]:
         return pd.Index(self.classes).get_indexer(pd.Index(self.tested["label"]))
+
+    @cached_property
+    def _truth(self) -> NDArray[np.intp]:
+        return self._truth_for(self.probabilities)
+
+    def _truth_for(self, scores: NDArray[Any]) -> NDArray[np.intp]:
+        """Each clip's label, or of several the one that scores highest; -1 where it has none."""
+        if "marks" not in self.tested:
+            return self._labels
+        top = scores.argmax(axis=1)
+        return np.where(self.targets[np.arange(len(top)), top] == 1, top, self._labels)
 
     @cached_property
     def _predicted(self) -> NDArray[np.intp]:
         return self.probabilities.argmax(axis=1)
 
     def _score(self, scores: NDArray[Any], rows: NDArray[np.bool_] | None = None) -> dict[str, float]:
-        truth, scores = (self._truth, scores) if rows is None else (self._truth[rows], scores[rows])
-        found = metrics.headline(metrics.class_counts(truth, scores.argmax(axis=1), len(self.classes)))
-        return {name: float(value) for name, value in found.items()} | {"auc": metrics.macro_auc(truth, scores)}
+        rows, truth = np.ones(len(scores), bool) if rows is None else rows, self._truth_for(scores)
+        known = rows & (truth >= 0)
+        found = metrics.headline(metrics.class_counts(truth[known], scores[known].argmax(axis=1), len(self.classes)))
+        found["auc"] = metrics.macro_auc(self.targets[rows], scores[rows])
+        if "marks" in self.tested:
+            found["cmap"] = mean_precision(self.targets[rows], scores[rows])
+        return {name: float(value) for name, value in found.items()}
 
 
 def records(frame: pd.DataFrame) -> list[dict[str, Any]]:

@@ -138,7 +138,7 @@ def _separate(dataset: Dataset, tests: dict[str, NDArray[np.bool_]], units: NDAr
     splits = []
     for name, is_test in tests.items():
         train = np.flatnonzero(~np.isin(units, units[is_test]))
-        if not is_test.any() or dataset.table["label"].iloc[train].nunique() < 2:
+        if not is_test.any() or not dataset.can_teach(train):
             raise DataError(
                 f"{dataset.name}: keeping groups whole ({dataset.grouping}) leaves split {name} with "
                 f"{count(is_test.sum(), 'test clip')} and {count(len(train), 'training clip')}, of fewer classes "

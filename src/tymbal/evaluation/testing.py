@@ -10,26 +10,34 @@ from numpy.typing import NDArray
 from tymbal.data.clips import Clip
 from tymbal.data.groups import copies_and_sources
 from tymbal.dataset import ALWAYS_GROUPED, Dataset
+from tymbal.detection.detector import Detector
 from tymbal.errors import DataError, no_such
+from tymbal.evaluation.matching import pooled, try_detector
 from tymbal.evaluation.result import Evaluation
 from tymbal.evaluation.splits import Splits
+from tymbal.evaluation.timed import MIN_RECORDINGS, EventEvaluation
 from tymbal.graph.fitting import Training, fit_graph
-from tymbal.graph.node import digest
-from tymbal.graph.runner import Runner, cores
+from tymbal.graph.node import Node, digest
+from tymbal.graph.runner import Runner
+from tymbal.graph.workers import cores
 from tymbal.learners.calibration import Calibrate
+from tymbal.learners.gate import fit_gate
 from tymbal.model import Model
 from tymbal.progress import count, log, progress, some
+from tymbal.recipes.grid import class_bands, gate_grid
 from tymbal.recipes.options import as_text
 from tymbal.recipes.plan import Plan
 from tymbal.recipes.registry import Recipe
+from tymbal.steps.frames import Peak
 
 LONG_S = 120  # processor seconds from which a run counts as long
 
 
 def training_set(dataset: Dataset, rows: NDArray[np.intp], units: NDArray[Any], seed: int, runner: Runner) -> Training:
-    labels, classes = pd.factorize(dataset.table["label"].iloc[rows], sort=True)
-    clips = [dataset.clips[row] for row in rows]
-    return Training(clips, labels, pd.factorize(units[rows])[0], tuple(classes), seed, runner)
+    table, classes = dataset.table.iloc[rows], dataset.classes(rows)
+    labels = pd.Index(classes).get_indexer(pd.Index(table["label"])) % (len(classes) + 1)
+    clips, marks = [dataset.clips[row] for row in rows], table["marks"].tolist() if "marks" in table else None
+    return Training(clips, labels, pd.factorize(units[rows])[0], classes, seed, runner, marks)
 
 
 def announce(recipe: Recipe, plan: Plan, fits: int) -> None:
@@ -48,38 +56,66 @@ def announce(recipe: Recipe, plan: Plan, fits: int) -> None:
         )
 
 
-def cross_validate(recipe: Recipe, dataset: Dataset, splits: Splits, seed: int, runner: Runner) -> Evaluation:
-    """Plan and fit the recipe afresh on each split's training clips, and pool its scores on the test clips."""
-    classes = tuple(sorted(dataset.table["label"].unique()))
-    found = []
-    with progress("Testing splits", len(splits.splits)) as advance:
-        for split in splits.splits:
-            training = training_set(dataset, split.train, splits.units, seed, runner)
-            plan = recipe.plan(dataset.table.iloc[split.train])
-            scores = _test_split(plan, [dataset.clips[row] for row in split.test], training)
-            found.append({name: _widen(part, training.classes, classes, name is None) for name, part in scores.items()})
-            advance(1)
-    pooled = {name: np.concatenate([scores[name] for scores in found]) for name in found[0]}
-    return Evaluation(
-        name=str(recipe),
-        data=dataset.name,
-        protocol=splits.protocol,
-        grouping=splits.grouping,
-        classes=classes,
-        tested=pd.concat([dataset.table.iloc[split.test].assign(split=split.name) for split in splits.splits]),
-        probabilities=pooled.pop(None),
-        member_scores={name: scores for name, scores in pooled.items() if name},
-        unreadable=dataset.unreadable,
-        cautions=_cautions(dataset, splits),
-        whole=[name for name, node in plan.members.items() if plan.output in (node, Calibrate(scores=node))],
+def as_detector(fitted: Node, plan: Plan, clips: pd.DataFrame, training: Training) -> Detector:
+    """The fitted graph, ready to scan: a clip classifier gets a gate. `clips` are the training rows."""
+    if isinstance(fitted, Peak):
+        scanner: Any = fitted.frames
+        needed_hz = 2 * scanner.logits.levels.fmax_hz
+    else:
+        scanner = fit_gate(*gate_grid(clips, plan.choices), training.held_out[fitted], training)
+        needed_hz = 2 * plan.choices.get("fmax_hz", np.inf)
+    return Detector(
+        classes=training.classes,
+        output=fitted,
+        scanner=scanner,
+        bands_hz=class_bands(clips, training.classes),
+        lowest_rate_hz=int(min(clips["rate_hz"].min(), plan.choices.get("rate_hz", np.inf), needed_hz)),
     )
 
 
-def score_model(model: Model, name: str, dataset: Dataset, runner: Runner) -> Evaluation:
+def cross_validate(
+    recipe: Recipe, dataset: Dataset, splits: Splits, seed: int, runner: Runner, min_recordings: int = MIN_RECORDINGS
+) -> Evaluation | EventEvaluation:
+    """Plan and fit the recipe afresh on each split's training clips, and pool its scores on the test clips."""
+    classes, found, tested = dataset.classes(), [], []
+    with progress("Testing splits", len(splits.splits)) as advance:
+        for split in splits.splits:
+            training = training_set(dataset, split.train, splits.units, seed, runner)
+            plan = recipe.plan(rows := dataset.table.iloc[split.train])
+            if dataset.timed:
+                detector = as_detector(fit_graph([plan.output], training)[0], plan, rows, training)
+                tested += try_detector(detector, dataset, split.test, split.name, runner)
+            else:
+                scores = _test_split(plan, [dataset.clips[row] for row in split.test], training)
+                found.append(
+                    {name: _widen(own, training.classes, classes, name is None) for name, own in scores.items()}
+                )
+            advance(1)
+    about: dict[str, Any] = {"name": str(recipe), "protocol": splits.protocol, "grouping": splits.grouping}
+    if dataset.timed:
+        return pooled(tested, dataset, classes, min_recordings, cautions=_cautions(dataset, splits), **about)
+    scores = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
+    return Evaluation(
+        data=dataset.name,
+        classes=classes,
+        tested=pd.concat([dataset.table.iloc[split.test].assign(split=split.name) for split in splits.splits]),
+        clips=dataset.clips,
+        probabilities=scores.pop(None),
+        member_scores={name: own for name, own in scores.items() if name},
+        unreadable=dataset.unreadable,
+        cautions=_cautions(dataset, splits),
+        whole=[name for name, node in plan.members.items() if plan.output in (node, Calibrate(scores=node))],
+        **about,
+    )
+
+
+def score_model(
+    model: Model, name: str, dataset: Dataset, runner: Runner, min_recordings: int
+) -> Evaluation | EventEvaluation:
     """Score a saved model, leaving out clips that share a recording or a waveform with its training clips."""
-    for label in dataset.table["label"].unique():
-        if label not in model.classes:
-            raise DataError(f"{dataset.name}: {no_such('class', label, model.classes)} Rename it or leave it out.")
+    strangers = [label for label in dataset.classes() if label not in model.classes]
+    if strangers and (not dataset.timed or len(strangers) == len(dataset.classes())):
+        raise DataError(f"{dataset.name}: {no_such('class', strangers[0], model.classes)} Rename it or leave it out.")
     sources = copies_and_sources(np.concatenate([model.seen, dataset.fingerprints]))[1]
     is_new = ~np.isin(sources[len(model.seen) :], sources[: len(model.seen)])
     protocol, grouping, cautions = "testing a saved model", ALWAYS_GROUPED, []
@@ -89,18 +125,23 @@ def score_model(model: Model, name: str, dataset: Dataset, runner: Runner) -> Ev
     elif not is_new.all():
         cautions = [f"Left out {count((~is_new).sum(), 'clip')} from recordings that the model was trained on."]
     rows = np.flatnonzero(is_new)
+    about: dict[str, Any] = {"name": name, "protocol": protocol, "grouping": grouping}
+    if dataset.timed:
+        cautions += [f"Marked, but not among the model's classes: {some(strangers)}."] * bool(strangers)
+        tested = try_detector(model.scanning(), dataset, rows, "test", runner)
+        classes = sorted({*dataset.classes(), *model.scanning().reported})
+        return pooled(tested, dataset, classes, min_recordings, cautions=cautions, **about)
     runner.prepare([model.output], clips := [dataset.clips[row] for row in rows])
     return Evaluation(
-        name=name,
         data=dataset.name,
-        protocol=protocol,
-        grouping=grouping,
         classes=model.classes,
         tested=dataset.table.iloc[rows].assign(split="test"),
+        clips=dataset.clips,
         probabilities=runner.run([model.output], clips)[0],
         member_scores={},
         unreadable=dataset.unreadable,
-        cautions=(*cautions, *_thinly_tested(dataset.table.iloc[rows], model.classes)),
+        cautions=(*cautions, *_thinly_tested(dataset, rows, model.classes)),
+        **about,
     )
 
 
@@ -125,20 +166,19 @@ def _widen(scores: NDArray[Any], own: Sequence[str], classes: Sequence[str], are
 
 
 def _cautions(dataset: Dataset, splits: Splits) -> tuple[str, ...]:
-    labels = dataset.table["label"]
     cautions = list(splits.cautions)
-    unseen = {label for s in splits.splits for label in set(labels.iloc[s.test]) - set(labels.iloc[s.train])}
+    unseen = {label for s in splits.splits for label in set(dataset.classes(s.test)) - set(dataset.classes(s.train))}
     if unseen:
         cautions.append(
             f"A split had no training clips of {some(sorted(unseen))}, so its test clips count as errors. "
             "Add recordings of them from other groups."
         )
-    tested = dataset.table.iloc[np.concatenate([split.test for split in splits.splits])]
-    return (*cautions, *_thinly_tested(tested, labels.unique().tolist()))
+    tested = np.concatenate([split.test for split in splits.splits])
+    return (*cautions, *_thinly_tested(dataset, tested, dataset.classes()))
 
 
-def _thinly_tested(tested: pd.DataFrame, classes: Sequence[str]) -> Iterator[str]:
-    groups = tested.groupby("label")["unit"].nunique().reindex(sorted(classes), fill_value=0)
+def _thinly_tested(dataset: Dataset, rows: NDArray[np.intp], classes: Sequence[str]) -> Iterator[str]:
+    groups = dataset.labelled(rows).groupby("label")["unit"].nunique().reindex(sorted(classes), fill_value=0)
     if untested := some(groups.index[groups == 0]):
         yield f"Not tested, and so not in the score: {untested}."
     if thin := some(groups.index[groups.between(1, 2)]):

@@ -16,7 +16,7 @@ import safetensors
 from numpy.typing import NDArray
 
 from tymbal.errors import ModelError
-from tymbal.graph.node import KINDS, BatchStep, Node, Step, digest, upstream
+from tymbal.graph.node import KINDS, BatchStep, Bundle, Node, Step, digest, upstream
 from tymbal.nets.embedding import check_network
 
 FORMAT_VERSION = 1
@@ -136,7 +136,7 @@ def decode(tensors: Mapping[str, NDArray[Any]], given: Sequence[Node] = ()) -> t
             raise ModelError("its graph is too large")
         for entry in index["nodes"]:
             kind = KINDS.get(entry["kind"], Node)
-            runs = issubclass(kind, Step | BatchStep) and hasattr(kind, "compute")
+            runs = issubclass(kind, Bundle) or (issubclass(kind, Step | BatchStep) and hasattr(kind, "compute"))
             if not runs or kind.revision != entry["revision"]:
                 step = f"{entry['kind']} {entry['revision']}"
                 raise ModelError(f"its step {step[:60]!r} comes from a newer tymbal")
@@ -196,7 +196,8 @@ def _check_graph(nodes: Sequence[Node]) -> None:
         sizes[id(node)] = max(depths) + 1, sum(routes)
         if max(depths) >= _MAX_DEPTH or sum(routes) > _MAX_NODES:
             raise ModelError("its graph is too large")
-        if isinstance(node, Step) and any(isinstance(source, BatchStep) for source in node.inputs):
+        unusable = BatchStep | Bundle if isinstance(node, Step) else Bundle
+        if any(isinstance(source, unusable) for source in node.inputs):
             raise ModelError(f"its step {type(node).__name__} has an input that it cannot take")
 
 

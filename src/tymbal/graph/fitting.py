@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from tymbal.data.clips import Clip
 from tymbal.data.folds import deal_folds
+from tymbal.data.marks import Marks, presence, whole_clip
 from tymbal.graph.cache import cache_folder
 from tymbal.graph.codec import decode, encode
 from tymbal.graph.node import Node, digest, upstream
@@ -26,7 +27,11 @@ _LARGE = 2048  # clips from which a lone learner gains by using every core
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """All that a learner may see: the training clips, with their labels as places in `classes`."""
+    """All that a learner may see: the training clips, with their labels as places in `classes`.
+
+    Where clips have other than one label each, `marks` says all. A clip's label is then the rarest of its
+    classes or, if it has none, the place after the last.
+    """
 
     clips: Sequence[Clip]
     labels: NDArray[np.intp]
@@ -34,29 +39,38 @@ class Training:
     classes: tuple[str, ...]
     seed: int
     runner: Runner
+    marks: Sequence[Marks] | None = None
     held_out: dict[Node, NDArray[Any]] = field(default_factory=dict)
     """For each fitted scorer, what it gave training clips while they were held out; NaN where none was."""
 
     @cached_property
     def key(self) -> str:
-        return digest([[clip.key for clip in self.clips], self.labels, self.groups, self.classes, self.seed])
+        keys = [clip.key for clip in self.clips]
+        return digest([keys, self.labels, self.groups, self.classes, self.seed, self.marks])
+
+    @cached_property
+    def targets(self) -> NDArray[np.float32]:
+        """A (clips, classes) array: 1 where the class is anywhere in the clip, 0 where not, NaN where not known."""
+        if self.marks is None:
+            return np.eye(len(self.classes), dtype=np.float32)[self.labels]
+        return presence(self.marks, self.classes)
 
     @cached_property
     def cells(self) -> NDArray[np.intp]:
         """A number for each class within each group."""
-        return np.unique(self.groups * len(self.classes) + self.labels, return_inverse=True)[1]
+        return np.unique(self.groups * (len(self.classes) + 1) + self.labels, return_inverse=True)[1]
 
     @cached_property
     def folds(self) -> NDArray[np.intp]:
         """Inner folds that keep groups whole, unless too few classes have a second group to learn from."""
         spread = np.bincount(self.labels[np.unique(self.cells, return_index=True)[1]]) > 1
-        groups = self.groups if spread.sum() > 1 else np.arange(len(self.clips))
+        groups = self.groups if spread.sum() >= min(len(np.unique(self.labels)), 2) else np.arange(len(self.clips))
         return deal_folds(self.labels, groups, np.ones(INNER_FOLDS), self.seed)
 
     @cached_property
     def scorable(self) -> NDArray[np.bool_]:
         """The clips whose class also occurs outside their inner fold."""
-        counts = np.zeros((len(self.classes), INNER_FOLDS), np.intp)
+        counts = np.zeros((len(self.classes) + 1, INNER_FOLDS), np.intp)
         np.add.at(counts, (self.labels, self.folds), 1)
         return counts[self.labels, self.folds] < counts.sum(axis=1)[self.labels]
 
@@ -67,8 +81,11 @@ class Training:
         return max(masks, key=lambda mask: len(np.unique(self.labels[mask])))
 
     def subset(self, mask: NDArray[np.bool_]) -> "Training":
-        clips = list(compress(self.clips, mask))
-        return Training(clips, self.labels[mask], self.groups[mask], self.classes, self.seed, self.runner)
+        clips, marks = list(compress(self.clips, mask)), self.marks and list(compress(self.marks, mask))
+        return Training(clips, self.labels[mask], self.groups[mask], self.classes, self.seed, self.runner, marks)
+
+    def marks_of(self, place: int) -> Marks:
+        return whole_clip(self.classes[self.labels[place]]) if self.marks is None else self.marks[place]
 
     def validation_scores(self, step: Node) -> NDArray[Any]:
         """The step's values for the validation clips, with NaN for the others."""

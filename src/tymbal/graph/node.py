@@ -81,6 +81,10 @@ class BatchStep(Node):
     compute: ClassVar[Callable[..., NDArray[Any]]]
 
 
+class Bundle(Node):
+    """Steps and settings that are saved as one. It computes nothing, and is the input of nothing."""
+
+
 def digest(value: Any) -> str:
     """A hash of plain data, arrays, bytes and nodes."""
     if isinstance(value, bytes):

@@ -1,23 +1,25 @@
-"""The one route from clips to the values of steps."""
+"""Running steps over many clips: on all cores or a cluster, and through the cache."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from tymbal import audio
+from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.errors import AudioError
 from tymbal.graph.cache import Cache
-from tymbal.graph.node import BatchStep, Node, Step, upstream
+from tymbal.graph.node import Node, upstream
+from tymbal.graph.route import Decode, leaves_of, run_batch, run_clip
+from tymbal.graph.workers import Cluster, cores, ready_for_threads
 from tymbal.progress import progress
 
 _CHUNK = 128  # clips whose values are held at once
@@ -28,57 +30,32 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _Advance = Callable[[int], None]
 _Rows = dict[Node, dict[str, NDArray[Any]]]
-
-
-class Decode(Step):
-    """The clip as a `Sound`."""
-
-    def compute(self, clip: Clip) -> audio.Sound:
-        if isinstance(clip.source, audio.Sound):
-            return clip.source
-        if clip.is_image:
-            raise AudioError(f"{clip.source}: this is an image, where a recording is needed.")
-        repairs: list[str] = []
-        sound = audio.read(
-            clip.source,
-            start_s=clip.start_s,
-            end_s=clip.end_s,
-            channel=clip.channel,
-            expansion=clip.expansion,
-            report=repairs.append,
-        )
-        return replace(sound, repairs=tuple(repairs))
-
-
-def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_Outcome = list[NDArray[Any]] | AudioError
 
 
 class Runner:
     """Runs steps over clips on all cores. Equal steps run once for a clip.
 
     With `cached`, the values asked for are kept on disk, and decoded sound in memory while there is room.
+    With a Dask `scheduler`, each clip's steps run on its workers.
     """
 
-    def __init__(self, *, cached: bool = True) -> None:
+    def __init__(self, *, cached: bool = True, scheduler: str | None = None) -> None:
         self.cache = Cache() if cached else None
-        self._sounds: dict[str, audio.Sound] = {}
+        self._sounds: dict[str, Sound] = {}
         self._room = _KEPT_SOUND_BYTES if cached else 0
         self._pool = ThreadPoolExecutor(cores(), _WORKER)
         self._libraries = ThreadpoolController()
+        self._stack = ExitStack()
+        self._cluster = self._stack.enter_context(Cluster(scheduler)) if scheduler else None
 
     def __enter__(self) -> Self:
-        # Once glibc has freed one block this large, it reuses freed memory instead of handing it back to the
-        # system and faulting it in again for every clip.
-        np.empty(31 << 20, np.uint8)
-        # Idle BLAS threads spin, which costs more than small products gain from them.
-        self._limit = self._libraries.limit(limits=1, user_api="blas")
+        self._stack.enter_context(ready_for_threads())
         return self
 
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(cancel_futures=True)
-        self._limit.restore_original_limits()
+        self._stack.close()
         if self.cache:
             self.cache.close()
 
@@ -97,15 +74,16 @@ class Runner:
             return
         wanted: dict[str, list[Node]] = {}
         by_key = {clip.key: clip for clip in clips}
-        for leaf in _leaves(steps):
+        for leaf in leaves_of(steps):
             present = self.cache.has(leaf.key, list(by_key))
             for key in by_key:
                 if key not in present:
                     wanted.setdefault(key, []).append(leaf)
         jobs = [(by_key[key], leaves) for key, leaves in wanted.items()]
         with _bar("Computing features", len(jobs)) as advance:
-            for start in range(0, len(jobs), _CHUNK):
-                for error in self._compute(jobs[start : start + _CHUNK], {}, advance).values():
+            size = len(jobs) + 1 if self._cluster else _CHUNK
+            for start in range(0, len(jobs), size):
+                for error in self._compute(jobs[start : start + size], None, advance).values():
                     raise error
 
     def run(self, steps: Sequence[Node], clips: Sequence[Clip]) -> list[NDArray[Any]]:
@@ -148,7 +126,7 @@ class Runner:
                 keys[place] = clip.key
             except AudioError as error:
                 failed[place] = error
-        leaves = _leaves(steps)
+        leaves = leaves_of(steps)
         rows = {leaf: self.cache.get(leaf.key, [*keys.values()]) if self.cache else {} for leaf in leaves}
         missing = {place: [leaf for leaf in leaves if key not in rows[leaf]] for place, key in keys.items()}
         places = [place for place in keys if missing[place]]
@@ -160,65 +138,64 @@ class Runner:
             return [], failed
         values = {leaf: np.stack([rows[leaf][key] for key in good]) for leaf in leaves}
         del rows
-        for node in upstream(steps, stop=lambda node: isinstance(node, Step)):
-            if isinstance(node, BatchStep):
-                values[node] = node.compute(*(values[source] for source in node.inputs))
-        return [values[step] for step in steps], failed
+        return run_batch(steps, values), failed
 
     def _compute(
-        self, jobs: Sequence[tuple[Clip, list[Node]]], rows: _Rows, advance: _Advance
+        self, jobs: Sequence[tuple[Clip, list[Node]]], rows: _Rows | None, advance: _Advance
     ) -> dict[int, AudioError]:
         """Add each job's values to `rows` and, every few seconds, to the cache; returns the errors by position."""
         errors, fresh, saved = {}, [], time.monotonic()
-        for place, outcome in enumerate(self.map(self._run_clip, jobs)):
+        for done, (place, outcome) in enumerate(self._outcomes(jobs), 1):
             clip, leaves = jobs[place]
             if isinstance(outcome, AudioError):
                 errors[place] = outcome
             else:
                 for leaf, value in zip(leaves, outcome, strict=True):
-                    rows.setdefault(leaf, {})[clip.key] = value
                     fresh.append((leaf.key, clip.key, value))
-            if self.cache and (place == len(jobs) - 1 or time.monotonic() - saved > _SAVE_EVERY_S):
+                    if rows is not None:
+                        rows[leaf][clip.key] = value
+            if self.cache and (done == len(jobs) or time.monotonic() - saved > _SAVE_EVERY_S):
                 self.cache.put(fresh)
                 fresh, saved = [], time.monotonic()
             advance(1)
         return errors
 
-    def _run_clip(self, job: tuple[Clip, list[Node]]) -> list[NDArray[Any]] | AudioError:
-        clip, leaves = job
-        values: dict[Node, Any] = {}
-        try:
-            for step, spent in _schedule(leaves):
-                if isinstance(step, Decode):
-                    values[step] = self._sounds.get(clip.key) or self._keep(clip, step.compute(clip))
-                else:
-                    values[step] = step.compute(*([values[source] for source in step.inputs] or [clip]))
-                for source in spent:
-                    del values[source]
-        except AudioError as error:
-            return AudioError(f"{clip.name}: {error}") if step.inputs else error
-        return [values[leaf] for leaf in leaves]
+    def _outcomes(self, jobs: Sequence[tuple[Clip, list[Node]]]) -> Iterator[tuple[int, _Outcome]]:
+        if not (self._cluster and jobs):
+            yield from enumerate(self.map(self._run_here, jobs))
+            return
+        steps = {leaf.key: leaf for _, leaves in jobs for leaf in leaves}
+        tasks = ((place, _anywhere(clip), [leaf.key for leaf in own]) for place, (clip, own) in enumerate(jobs))
+        for (place, clip, _), outcome in self._cluster.map(_run_there, steps, tasks):
+            yield place, outcome or AudioError(f"{clip.name}: several workers died on it. Give them more memory.")
 
-    def _keep(self, clip: Clip, sound: audio.Sound) -> audio.Sound:
+    def _run_here(self, job: tuple[Clip, list[Node]]) -> _Outcome:
+        clip, leaves = job
+        try:
+            if sound := self._sounds.get(clip.key):
+                return run_clip(tuple(leaves), replace(clip, source=sound))
+            if not self._room or Decode() not in upstream(leaves):
+                return run_clip(tuple(leaves), clip)
+            sound, *values = run_clip((Decode(), *leaves), clip)
+        except AudioError as error:
+            return error
         if sound.samples.nbytes <= self._room:
             self._room -= sound.samples.nbytes
             self._sounds[clip.key] = sound
-        return sound
+        return values
 
 
-def _leaves(steps: Iterable[Node]) -> list[Node]:
-    """The clip-by-clip steps whose values are stacked for `steps`."""
-    reached = upstream(steps, stop=lambda node: isinstance(node, Step))
-    return [node for node in reached if isinstance(node, Step)]
+def _anywhere(clip: Clip) -> Clip:
+    """The clip with a path that does not depend on the working directory."""
+    return replace(clip, source=clip.source.absolute()) if isinstance(clip.source, Path) else clip
 
 
-def _schedule(leaves: Sequence[Node]) -> list[tuple[Step, list[Node]]]:
-    """The steps in order, each with the values that nothing needs after it."""
-    steps = [node for node in upstream(leaves) if isinstance(node, Step)]
-    last_user = {source: step for step in steps for source in step.inputs}
-    for leaf in leaves:
-        last_user.pop(leaf, None)
-    return [(step, [source for source in set(step.inputs) if last_user.get(source) is step]) for step in steps]
+def _run_there(steps: dict[str, Node], task: tuple[int, Clip, list[str]]) -> _Outcome:
+    _, clip, keys = task
+    try:
+        return run_clip(tuple(steps[key] for key in keys), clip)
+    except AudioError as error:
+        return error
 
 
 def _bar(description: str | None, total: int) -> AbstractContextManager[_Advance]:

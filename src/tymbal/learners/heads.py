@@ -9,7 +9,7 @@ from tymbal.graph.fitting import Training
 from tymbal.graph.node import Node
 from tymbal.learners.kernels import principal_axes
 from tymbal.learners.svm import RbfSvm
-from tymbal.learners.tuning import Pretrained, Tune, as_step, examples_of, one_hot
+from tymbal.learners.tuning import Pretrained, Tune, as_step, examples_of
 from tymbal.learners.validated import Validated
 from tymbal.nets.schedule import Schedule
 from tymbal.steps.networks import Dense, Join, features_of, softmax_of
@@ -59,7 +59,7 @@ class RetrainDense(_Headed):
             inputs = step.compute(inputs[:, None])[:, 0]
         network = train_network(
             lambda: DenseLayers(inputs.shape[1], self.hidden, len(training.classes), deviation=0.01),
-            Examples(lambda rows, _: inputs[rows], one_hot(training)),
+            Examples(len(inputs), lambda rows, _: [inputs[rows], training.targets[rows]]),
             Schedule(self.epochs, 10, "sgd", 1e-4, weight_decay=1e-4),
             seed=training.seed,
         )

@@ -15,15 +15,6 @@ _TUNING_STEPS = 3
 _PRIOR_GROUPS = 2  # the prior weights count as much as this many groups' evidence for each unit of log weight
 
 
-def rbf(points: _Array, others: _Array, gamma: float) -> _Array:
-    """exp(-gamma * squared distance) between each row of `points` and each row of `others`."""
-    kernel = points @ others.T
-    kernel *= 2 * gamma
-    kernel -= gamma * np.einsum("ij,ij->i", points, points)[:, None]
-    kernel -= gamma * np.einsum("ij,ij->i", others, others)
-    return np.exp(kernel.clip(-60, 0, out=kernel), out=kernel)
-
-
 def principal_axes(points: _Array) -> _Array:
     """An orthonormal basis of the span of the rows, as columns, by falling singular value."""
     wide = len(points) < points.shape[1]

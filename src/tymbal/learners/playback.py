@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tymbal.graph.fitting import Fit, Learner, Training
-from tymbal.graph.runner import Decode
+from tymbal.graph.route import Decode
 from tymbal.learners.ridge import KernelRidge
 from tymbal.steps.encoded import Embed, Fill
 
@@ -38,5 +38,5 @@ def _merit(candidate: Embed, trial: Training) -> float:
     """How well held-out scores agree with the labels: their correlation."""
     scores = KernelRidge(families=(candidate,), names=("",), prior=(1,), ridge=0.1).fit(trial).held_out
     assert scores is not None
-    scores, labels = scores[trial.scorable], trial.labels[trial.scorable]
-    return float(scores[np.arange(len(scores)), labels].sum() / (np.linalg.norm(scores) + 1e-12))
+    scores, present = scores[trial.scorable], trial.targets[trial.scorable] == 1
+    return float(scores[present].sum() / (np.linalg.norm(scores) + 1e-12))

@@ -1,12 +1,13 @@
 """Kernel ridge regression over several families of features, weighted on the training folds."""
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from tymbal.data.folds import interleave_classes
+from tymbal.dsp.similarity import rbf
 from tymbal.graph.fitting import Fit, Learner, Training
 from tymbal.graph.node import BatchStep, Node
-from tymbal.learners.kernels import one_against_rest, rbf, solve_low_rank, tune_weights
+from tymbal.learners.kernels import solve_low_rank, tune_weights
 
 _Array = NDArray[np.float32]
 LANDMARKS = 2048
@@ -30,7 +31,7 @@ class KernelRidge(Learner):
     revision = 2
 
     def fit(self, training: Training) -> Fit:
-        order = _interleave_classes(training.labels, training.seed)
+        order = interleave_classes(training.labels, training.seed)
         labels, folds = training.labels[order], training.folds[order]
         importance = _importance(training)[order]
         penalties = self.ridge / importance
@@ -68,7 +69,13 @@ class KernelRidge(Learner):
             rows = slice(start, start + _BLOCK)
             kernel[rows] = similarity.compute(*(family[rows] for family in features))
         del features, kernels
-        targets = one_against_rest(labels, len(training.classes))
+        targets = training.targets[order] - np.float32(1 / len(training.classes))
+        if (unknown := np.isnan(targets)).any():
+            # What a clip does not say is filled in with what the other clips suggest, and so pulls neither way.
+            ignored = np.where(unknown.any(axis=1), 1e3 * penalties, penalties)
+            targets = np.where(
+                unknown, solve_low_rank(kernel.copy(), np.nan_to_num(targets), ignored, folds)[1], targets
+            )
         coefficients, held_out = solve_low_rank(kernel, targets, penalties, folds)
         return Fit(RidgeScores(source=similarity, matrix=coefficients), _as_logits(held_out[np.argsort(order)]))
 
@@ -107,17 +114,11 @@ def _as_logits(outputs: _Array) -> _Array:
     return np.arcsinh(outputs / np.float32(0.2))
 
 
-def _interleave_classes(labels: NDArray[np.intp], seed: int) -> NDArray[np.intp]:
-    """A shuffled order whose every beginning is as balanced among the classes as can be."""
-    shuffled = np.random.default_rng(seed).permutation(len(labels))
-    turn = pd.Series(labels[shuffled]).groupby(labels[shuffled]).cumcount()
-    return shuffled[np.argsort(turn.to_numpy(), kind="stable")]
-
-
 def _importance(training: Training) -> _Array:
     importance = np.bincount(training.cells)[training.cells] ** -0.5
     importance /= np.bincount(training.labels, importance)[training.labels]
-    return (importance / importance.mean()).astype(np.float32)
+    importance /= importance.mean()
+    return np.where(training.labels < len(training.classes), importance, np.maximum(importance, 1)).astype(np.float32)
 
 
 def _scale(features: _Array) -> _Array:

@@ -6,9 +6,10 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import NDArray
 
+from tymbal.dsp.similarity import rbf
 from tymbal.graph.fitting import Training
 from tymbal.graph.node import BatchStep, Node
-from tymbal.learners.kernels import principal_axes, rbf
+from tymbal.learners.kernels import principal_axes
 from tymbal.learners.validated import Validated
 from tymbal.steps.networks import Dense
 

@@ -76,7 +76,7 @@ class Tune(Learner):
 
         pretrained, examples = self.pretrained, examples_of(training, (self.pictures, *self.copies))
         some = np.arange(0, len(training.clips), 1 + len(training.clips) // _STANDARDISING_CLIPS)
-        sample = examples.inputs(some, np.random.default_rng(0))
+        sample = examples.batch(some, np.random.default_rng(0))[0]
 
         def build() -> CascadeClassifier:
             trunk = Trunk(backbone(pretrained.net), pretrained.taps, Path(pretrained.path), pretrained.frozen)
@@ -106,10 +106,6 @@ class ValidationScores(Learner):
         return Fit(self.scores, training.validation_scores(self.scores))
 
 
-def one_hot(training: Training) -> NDArray[np.float32]:
-    return np.eye(len(training.classes), dtype=np.float32)[training.labels]
-
-
 def examples_of(training: Training, sources: Sequence[Node]) -> "Examples":
     """An example for each source and clip. Where a clip has several pictures, one is drawn each time."""
     from tymbal.nets.training import Examples
@@ -120,10 +116,11 @@ def examples_of(training: Training, sources: Sequence[Node]) -> "Examples":
         for found in training.runner.each(source, training.clips)
     ]
 
-    def draw(rows: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.float32]:
-        return as_input(np.stack([stacks[row][rng.integers(len(stacks[row]))] for row in rows]))
+    def draw(rows: NDArray[np.intp], rng: np.random.Generator) -> list[NDArray[np.float32]]:
+        pictures = np.stack([stacks[row][rng.integers(len(stacks[row]))] for row in rows])
+        return [as_input(pictures), training.targets[rows % len(training.clips)]]
 
-    return Examples(draw, np.tile(one_hot(training), (len(sources), 1)))
+    return Examples(len(stacks), draw)
 
 
 def as_step(network: "Classifier", pictures: Node, shape: Sequence[int]) -> Node:

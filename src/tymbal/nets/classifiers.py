@@ -13,7 +13,7 @@ from tymbal.nets.trunk import Trunk
 class Classifier(nn.Module):
     """Maps a batch to (features, logits)."""
 
-    output: nn.Linear
+    output: nn.Module
 
 
 class DenseLayers(Classifier):
@@ -24,7 +24,7 @@ class DenseLayers(Classifier):
         widths = [inputs, *hidden]
         self.hidden = nn.ModuleList(map(nn.Linear, widths, hidden))
         self.dropout = nn.Dropout(0.5)
-        self.output = nn.Linear(widths[-1], classes)
+        self.output: nn.Linear = nn.Linear(widths[-1], classes)
         if deviation:
             for layer in self.layers:
                 nn.init.normal_(layer.weight, std=deviation)
@@ -58,6 +58,26 @@ class CascadeClassifier(DenseLayers):
         return features, super().forward(features)[1]
 
 
+class FrameClassifier(Classifier):
+    """Maps (n, 1, bands, columns) levels to (n, classes, frames) logits. Each frame's features keep their rows apart."""
+
+    def __init__(self, trunk: Trunk, example: NDArray[np.float32], classes: int, hidden: int = 384) -> None:
+        super().__init__()
+        self.trunk = trunk
+        with torch.no_grad():
+            channels, rows = trunk.eval()(torch.from_numpy(example))[-1].shape[1:3]
+        self.lowest = float(trunk.mean.min() - 3 * trunk.deviation.max())  # so that silence is no stranger than quiet
+        last = nn.Conv2d(hidden, classes, 1)
+        nn.init.constant_(last.bias, -4)  # type: ignore[arg-type]
+        self.output = nn.Sequential(
+            nn.Conv2d(channels, hidden, (rows, 1), bias=False), nn.BatchNorm2d(hidden), nn.ReLU(), nn.Dropout(0.2), last
+        )
+
+    def forward(self, levels: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.trunk(levels.clamp(min=self.lowest))[-1]
+        return features, self.output(features).flatten(2)
+
+
 class SmallCnn(Classifier):
     """Nanni et al.'s network from scratch: twice 64 filters and pooling, then 500 units that are the features."""
 
@@ -89,6 +109,11 @@ class WithSoftmax(nn.Module):
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         features, logits = self.classifier(pictures)
         return features, logits.softmax(dim=1)
+
+
+class LogitsAlone(WithSoftmax):
+    def forward(self, pictures: Tensor) -> Tensor:  # type: ignore[override]
+        return self.classifier(pictures)[1]
 
 
 def _pool(taps: Sequence[Tensor], keep_rows: bool) -> Tensor:

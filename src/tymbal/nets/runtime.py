@@ -12,12 +12,18 @@ from numpy.typing import NDArray
 from tymbal.errors import ModelError
 
 _TILE_COLUMNS = 1024
+_CUDA = "CUDAExecutionProvider"
 _opening = threading.Lock()
 
 
 def run(onnx: bytes, pictures: NDArray[np.float32]) -> list[NDArray[np.float32]]:
-    """The network's outputs for (n, channels, height, width) pictures, on the calling thread alone."""
+    """The network's outputs for (n, channels, height, width) pictures, on a GPU or the calling thread."""
     return open_session(onnx).run(None, {"pictures": np.ascontiguousarray(pictures, np.float32)})
+
+
+def output_width(onnx: bytes) -> int:
+    """The length of the second axis of the network's first output."""
+    return open_session(onnx).get_outputs()[0].shape[1]
 
 
 def as_input(pictures: NDArray[Any]) -> NDArray[np.float32]:
@@ -47,6 +53,15 @@ def open_session(onnx: bytes) -> onnxruntime.InferenceSession:
         return _session(onnx)
 
 
+def has_gpu() -> bool:
+    return _CUDA in onnxruntime.get_available_providers()
+
+
+def _providers() -> list[Any]:
+    # Widths vary, and CUDA would otherwise time every algorithm for each new one.
+    return [(_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"})] * has_gpu() + ["CPUExecutionProvider"]
+
+
 @lru_cache(maxsize=32)
 def _session(onnx: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
@@ -56,6 +71,6 @@ def _session(onnx: bytes) -> onnxruntime.InferenceSession:
     # Tensors that name another file find nothing there, so a model cannot make us read one.
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
     try:
-        return onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(onnx, options, providers=_providers())
     except Exception as error:  # ONNX Runtime's errors share no other base
         raise ModelError(f"The model's network cannot be opened ({error}). Train it again.") from error

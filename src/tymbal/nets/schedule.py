@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+POSITIVE_WEIGHT = 2  # in the binary loss
+
 
 class Schedule(NamedTuple):
     epochs: int
@@ -11,7 +13,7 @@ class Schedule(NamedTuple):
     weight_decay: float = 0
     output_boost: float = 1  # factor on the rate of the last layer
     anneal: bool = False  # warm up, then let the rate fall along a cosine
-    loss: Literal["cross_entropy", "focal"] = "cross_entropy"
+    loss: Literal["cross_entropy", "focal", "binary"] = "cross_entropy"
     mixup: float = 0  # both shape parameters of the beta distribution; 0 is off
     shift: bool = False  # roll each picture along time by a random amount
     patience: int = 20

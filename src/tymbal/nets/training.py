@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from tymbal.errors import RecipeError
 from tymbal.files import replacing
 from tymbal.nets.classifiers import Classifier
-from tymbal.nets.schedule import Schedule
+from tymbal.nets.schedule import POSITIVE_WEIGHT, Schedule
 from tymbal.progress import progress
 
 _WARM_UP = 0.1
@@ -26,10 +26,10 @@ _Network = TypeVar("_Network", bound=Classifier)
 
 
 class Examples(NamedTuple):
-    """`inputs(rows, rng)` makes a batch, augmenting it if it likes; `targets` are (examples, classes) shares."""
+    """`batch(rows, rng)` makes the inputs and targets of some of the `size` examples, altering them if it likes."""
 
-    inputs: Callable[[NDArray[np.intp], np.random.Generator], NDArray[np.float32]]
-    targets: NDArray[np.float32]
+    size: int
+    batch: Callable[[NDArray[np.intp], np.random.Generator], list[NDArray[np.float32]]]
 
 
 def best_device() -> torch.device:
@@ -43,6 +43,13 @@ def focal_loss(logits: Tensor, targets: Tensor, *, gamma: float, alpha: float) -
     return -alpha * (targets * focus * log_p).sum(dim=1).mean()
 
 
+def binary_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """Cross-entropy for each class apart, where NaN targets count for nothing."""
+    known = targets.nan_to_num()
+    weights = (1 + (POSITIVE_WEIGHT - 1) * known) * ~targets.isnan()
+    return nn.functional.binary_cross_entropy_with_logits(logits.float(), known, weights)
+
+
 def train_network(
     build: Callable[[], _Network],
     examples: Examples,
@@ -51,6 +58,7 @@ def train_network(
     seed: int,
     validation: Examples | None = None,
     checkpoint: Path | None = None,
+    keep_checkpoint: bool = False,
     bf16_on_cpu: bool = False,
 ) -> _Network:
     """Build a network under the seed and train it; it comes back on the CPU, in evaluation mode.
@@ -82,7 +90,7 @@ def train_network(
             advance(1)
     if state["best"]:
         network.load_state_dict(state["best"])
-    if checkpoint:
+    if checkpoint and not keep_checkpoint:
         checkpoint.unlink(missing_ok=True)
     return network.cpu().eval()
 
@@ -124,7 +132,7 @@ class _Loop:
     def train_epoch(self, examples: Examples, epoch: int, seed: int) -> None:
         schedule, rng = self.schedule, np.random.default_rng([seed, epoch])
         torch.manual_seed(int(rng.integers(2**31)))
-        order = rng.permutation(len(examples.targets))
+        order = rng.permutation(examples.size)
         batches = np.array_split(order, -(-len(order) // schedule.batch))
         self.network.train()
         total = torch.zeros((), device=self.device)
@@ -144,7 +152,7 @@ class _Loop:
 
     @torch.no_grad()
     def loss_on(self, examples: Examples) -> float:
-        size = len(examples.targets)
+        size = examples.size
         batches = np.array_split(np.arange(size), -(-size // self.schedule.batch))
         self.network.eval()
         fed = self._feed(examples, batches, np.random.default_rng(0), augment=False)
@@ -153,6 +161,8 @@ class _Loop:
     def _loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
         with torch.autocast(self.device.type, self.precision, enabled=self.precision is not None):
             logits = self.network(inputs)[1]
+        if self.schedule.loss == "binary":
+            return binary_loss(logits, targets)
         gamma, alpha = (2, 0.25) if self.schedule.loss == "focal" else (0, 1)
         return focal_loss(logits, targets, gamma=gamma, alpha=alpha)
 
@@ -162,7 +172,7 @@ class _Loop:
         """Batches on the device. For an accelerator, the next is made on another thread meanwhile."""
 
         def make(rows: NDArray[np.intp]) -> list[Tensor]:
-            arrays = [examples.inputs(rows, rng), examples.targets[rows]]
+            arrays = examples.batch(rows, rng)
             if augment and self.schedule.shift:
                 arrays[0] = np.stack([np.roll(one, rng.integers(one.shape[-1]), axis=-1) for one in arrays[0]])
             if augment and (mixup := self.schedule.mixup):

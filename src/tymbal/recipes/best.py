@@ -45,7 +45,7 @@ def best(
     rate_hz, fmin_hz, fmax_hz, knee_hz, window, hop, bands, loudness
         As for fast.
     epochs
-        Of the tuned network; 0 leaves it out.
+        Of the tuned network; 0 leaves it out, as do clips with several labels.
     weights
         A folder of weights, in place of the downloads.
     """
@@ -66,6 +66,8 @@ def best(
     members = {"frozen": fused(families | encoder_families(encoders, clips), ridge=0.2)}
 
     columns = 64 if clips["duration_s"].median() * front_end.rate_hz / front_end.hop < 128 else 128
+    if "marks" in clips:  # the tuned network picks one class
+        epochs = 0
     if epochs is None:
         epochs = min(max(round(_TUNING_COLUMNS / columns / len(clips)), 2), 40)
     if epochs < 0:

@@ -10,13 +10,13 @@ import pandas as pd
 
 from tymbal.dsp.survey import nearest_power_of_two
 from tymbal.errors import RecipeError
-from tymbal.graph.runner import Decode
+from tymbal.graph.route import Decode
 from tymbal.steps.sounds import Resample, Stft
 from tymbal.steps.views import BandLevels
 
 _LONGEST_TYPICAL_CLIP = 1 << 18  # samples; longer clips keep this resolution and get more frames
 _LADDER_HZ = 48_000
-_LIMITS = {"rate_hz": (16, 2_000_000), "window": (16, 1 << 16), "hop": (1, 1 << 16), "bands": (64, 512)}
+_LIMITS = {"rate_hz": (16, 2_000_000), "window": (16, 1 << 16), "hop": (1, 1 << 16)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,13 +37,7 @@ class FrontEnd:
                 raise RecipeError(f"{name} is {getattr(self, name)}. It must lie between {least} and {most}.")
         if self.hop > self.window:
             raise RecipeError(f"hop is {self.hop}, which would skip samples. Set a window at least as long.")
-        if self.bands % 16:
-            raise RecipeError(f"bands is {self.bands}. It must be a multiple of 16.")
-        if not 0 <= self.fmin_hz < self.fmax_hz <= self.rate_hz / 2 or self.knee_hz <= 0:
-            raise RecipeError(
-                f"The band is {self.fmin_hz:g} to {self.fmax_hz:g} Hz, with its knee at {self.knee_hz:g} Hz. "
-                f"It must rise, within 0 to {self.rate_hz / 2:g} Hz (half of rate_hz), and the knee be positive."
-            )
+        check_band(self.fmin_hz, self.fmax_hz, self.knee_hz, self.bands, self.rate_hz)
 
     def pixels(self, clips: pd.DataFrame) -> float:
         """The mean size of the clips' pictures."""
@@ -59,6 +53,16 @@ class FrontEnd:
             fmin_hz=self.fmin_hz,
             fmax_hz=self.fmax_hz,
             knee_hz=self.knee_hz,
+        )
+
+
+def check_band(fmin_hz: float, fmax_hz: float, knee_hz: float, bands: int, rate_hz: int) -> None:
+    if bands % 16 or not 64 <= bands <= 512:
+        raise RecipeError(f"bands is {bands}. It must be a multiple of 16, and lie between 64 and 512.")
+    if not 0 <= fmin_hz < fmax_hz <= rate_hz / 2 or knee_hz <= 0:
+        raise RecipeError(
+            f"The band is {fmin_hz:g} to {fmax_hz:g} Hz, with its knee at {knee_hz:g} Hz. "
+            f"It must rise, within 0 to {rate_hz / 2:g} Hz (half the sample rate), and the knee be positive."
         )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from tymbal.dsp.survey import nearest_power_of_two
 from tymbal.errors import RecipeError, no_such
 from tymbal.graph.node import Node
-from tymbal.graph.runner import Decode
+from tymbal.graph.route import Decode
 from tymbal.recipes.front_end import own_rate_hz
 from tymbal.steps.described import Rhythm
 from tymbal.steps.pictures import Scattergram, Spectrogram

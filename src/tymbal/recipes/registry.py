@@ -11,6 +11,7 @@ import pandas as pd
 from tymbal.errors import RecipeError, no_such
 from tymbal.nets.encoders import Encoder, find_encoder
 from tymbal.recipes.best import best
+from tymbal.recipes.events import events
 from tymbal.recipes.fast import fast
 from tymbal.recipes.nanni2020 import nanni2020
 from tymbal.recipes.options import as_text, options_of
@@ -18,7 +19,15 @@ from tymbal.recipes.plan import Plan
 from tymbal.recipes.xie2023 import xie2023
 
 Encoders: TypeAlias = "Encoder | str | os.PathLike[str] | Sequence[Encoder | str | os.PathLike[str]]"
-RECIPES: dict[str, Callable[..., Plan]] = {"fast": fast, "best": best, "nanni2020": nanni2020, "xie2023": xie2023}
+RECIPES: dict[str, Callable[..., Plan]] = {
+    recipe.__name__: recipe for recipe in [fast, best, events, nanni2020, xie2023]
+}
+_FOR_EVENTS = ("events",)
+_FOR_SEVERAL_LABELS = ("fast", "best", "events")
+
+
+def default_recipe(timed: bool) -> str:
+    return "events" if timed else "fast"
 
 
 class Recipe:
@@ -40,6 +49,19 @@ class Recipe:
             )
         listed = [encoders] if isinstance(encoders, Encoder | str | os.PathLike) else encoders
         self.encoders = [find_encoder(encoder) for encoder in listed]
+
+    def require_suits(self, timed: bool, marked: bool) -> None:
+        """Refuse timed events, or clips with other than one label each, unless the recipe learns from them."""
+        if timed and self.name not in _FOR_EVENTS:
+            raise RecipeError(
+                f"The recipe {self.name} classifies clips, but rows with times are events in continuous recordings. "
+                f"Use the recipe {default_recipe(timed)}, or pass --clips (clips=True in read_data) for just those spans."
+            )
+        if marked and self.name not in _FOR_SEVERAL_LABELS:
+            raise RecipeError(
+                f"The recipe {self.name} needs one label for each clip, but some have several or say only what they "
+                f"are not. Use {' or '.join(_FOR_SEVERAL_LABELS)}."
+            )
 
     def plan(self, clips: pd.DataFrame) -> Plan:
         """The graph for these training clips, which are rows of `Dataset.table`."""

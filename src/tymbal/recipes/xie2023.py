@@ -7,7 +7,7 @@ import pandas as pd
 
 from tymbal.errors import RecipeError
 from tymbal.graph.node import Node
-from tymbal.graph.runner import Decode
+from tymbal.graph.route import Decode
 from tymbal.learners.calibration import Calibrate
 from tymbal.learners.fusion import SumRule
 from tymbal.learners.svm import LinearSvm

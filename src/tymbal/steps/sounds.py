@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.dsp import hpss, stft_magnitude
-from tymbal.dsp.survey import call_band_hz, sketch
+from tymbal.dsp.survey import call_band_hz, sketch, standing_band_hz
 from tymbal.errors import AudioError
 from tymbal.graph.node import Node, Step
-from tymbal.graph.runner import Decode
+from tymbal.graph.route import Decode
 from tymbal.progress import count, log
 
 PROFILE_COLUMNS = ["length", "rate_hz", "duration_s", "repairs", "peak", "low_hz", "middle_hz", "high_hz"]
@@ -50,6 +50,15 @@ class Profile(Step):
         samples = source.samples
         basics = [len(samples), source.rate_hz, source.duration_s, len(source.repairs), np.abs(samples).max()]
         return np.concatenate([basics, call_band_hz(samples, source.rate_hz), sketch(samples)])
+
+
+class CallBand(Step):
+    """The bottom, middle and top of a call that has some background on either side; NaN if none stands out."""
+
+    sound: Node
+
+    def compute(self, sound: Sound) -> NDArray[np.float64]:
+        return standing_band_hz(sound.samples, sound.rate_hz)
 
 
 def report_repairs(clips: Sequence[Clip], repairs: Iterable[float]) -> None:

@@ -1,0 +1,125 @@
+"""From rows of labels to what is learned from: clips, or recordings with their marks."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tymbal.data.annotations import BACKGROUND, UNKNOWN
+from tymbal.data.groups import join_groupings
+from tymbal.data.marks import ALL_CHECKED, Mark, Marks, calls, is_background
+from tymbal.errors import DataError
+
+_POINT_S = 0.5  # the length given to points where no event has one
+_UNSTATED = {"absent": False, "scope": "recording", "channel": math.nan, "low_hz": math.nan, "high_hz": math.nan}
+
+
+def has_events(labels: pd.DataFrame) -> bool:
+    """Whether any row times an event within a recording."""
+    return bool((labels["start"].notna() & (labels.get("scope", "") != "clip")).any())
+
+
+def completed(labels: pd.DataFrame) -> pd.DataFrame:
+    """With every optional column but `group` and `fold`, and each point widened to its class's usual length."""
+    labels = labels.assign(
+        **{name: labels[name].fillna(value) if name in labels else value for name, value in _UNSTATED.items()}
+    )
+    if not (labels["channel"] > 1).any():  # Raven says 1 for any file
+        labels["channel"] = math.nan
+    lengths = labels["end"] - labels["start"]
+    if (points := lengths == 0).any():
+        known = lengths.where(lengths > 0)
+        usual = known.groupby(labels["label"]).transform("median").fillna(known.median()).fillna(_POINT_S)
+        labels.loc[points, "start"] = (labels["start"] - usual / 2).clip(lower=0)
+        labels.loc[points, "end"] += usual / 2
+    return labels.astype({"absent": bool})
+
+
+def as_spans(labels: pd.DataFrame) -> pd.DataFrame:
+    """A row for each clip: `file`, `start`, `end`, `channel`, `label`, and `group` and `fold` where given.
+
+    If any clip has several labels, or says nothing of some classes, all get `marks`.
+    """
+    labels = labels[(labels["label"] != UNKNOWN) | labels["start"].isna()]
+    span, kept = ["file", "start", "end", "channel"], [*labels.columns.intersection(["group", "fold"])]
+    several = labels.drop_duplicates([*span, "label"]).duplicated(span).any()
+    if not (several or labels["absent"].any() or (labels["scope"] == "class").any()):
+        return labels[[*span, "label", *kept]].reset_index(drop=True)
+    numbers = labels.groupby(span, dropna=False, sort=False).ngroup().to_numpy()
+    marks = [tuple(dict.fromkeys(mark for row in rows for mark in _on_clip(row))) for rows in _rows(labels, numbers)]
+    return _one_row_each(labels, numbers, span).assign(marks=marks, label=rarest_labels(marks))
+
+
+def as_recordings(labels: pd.DataFrame, partial: bool) -> pd.DataFrame:
+    """Like `as_spans`, with a row for each recording. With `partial`, unmarked time is not background."""
+    numbers = pd.factorize(labels["file"])[0]
+    marks = [_on_recording(rows, partial) for rows in _rows(labels, numbers)]
+    channels = labels["channel"].groupby(numbers)
+    table = _one_row_each(labels, numbers, ["file"])
+    channel = channels.first().where(channels.nunique() == 1).to_numpy()
+    return table.assign(start=math.nan, end=math.nan, channel=channel, marks=marks, label=rarest_labels(marks))
+
+
+def rarest_labels(marks: list[Marks]) -> list[str]:
+    """For each clip, that of its classes which the fewest clips have. Folds spread these evenly."""
+    held = [{str(mark.label) for mark in calls(own)} for own in marks]
+    clips = Counter(label for labels in held for label in labels)
+    return [
+        min(labels, key=lambda label: (clips[label], label)) if labels else _no_label(own)
+        for labels, own in zip(held, marks, strict=True)
+    ]
+
+
+def _no_label(marks: Marks) -> str:
+    absent = [mark.label for mark in marks if mark.label is not None]
+    return f"not {absent[0]}" if absent and all(mark.label is not None for mark in marks) else BACKGROUND
+
+
+def _rows(labels: pd.DataFrame, numbers: np.ndarray) -> list[list[Any]]:
+    gathered: list[list[Any]] = [[] for _ in range(numbers.max(initial=-1) + 1)]
+    for number, row in zip(numbers.tolist(), labels.itertuples(index=False), strict=True):
+        gathered[number].append(row)
+    return gathered
+
+
+def _one_row_each(labels: pd.DataFrame, numbers: np.ndarray, columns: list[str]) -> pd.DataFrame:
+    """The first row of each number, with its fold, and with groups that share a number made one."""
+    table = labels[columns].copy()
+    if "group" in labels:
+        named = labels["group"].where(labels["group"] != "")
+        joined = join_groupings(numbers, named.fillna(labels["file"]))
+        table["group"] = named.groupby(joined).transform("first").fillna("")
+    if "fold" in labels:
+        if (divided := labels["fold"].groupby(numbers).transform("nunique") > 1).any():
+            raise DataError(
+                f"{labels['file'][divided].iloc[0]}: its rows are in different folds. A recording's calls share its "
+                "background, so give them all one fold."
+            )
+        table["fold"] = labels["fold"]
+    return table.iloc[np.unique(numbers, return_index=True)[1]].reset_index(drop=True)
+
+
+def _on_clip(row: Any) -> Iterator[Mark]:
+    if row.scope != "class":
+        yield ALL_CHECKED
+    yield Mark(0, math.inf, row.label, 0 if row.absent else 1)
+
+
+def _on_recording(rows: list[Any], partial: bool) -> Marks:
+    whole = not partial and any(row.scope == "recording" for row in rows)
+    marks = [ALL_CHECKED] * whole
+    for row in rows:
+        span = (0, math.inf) if math.isnan(row.start) else (row.start, row.end)
+        if row.label.casefold() == UNKNOWN:
+            marks.append(Mark(*span, None, math.nan))
+            continue
+        if not whole and (row.scope != "class" or is_background(row.label)):
+            marks.append(Mark(*span, None, 0))
+        if not is_background(row.label):
+            boxed = 0 <= row.low_hz < row.high_hz
+            band = (row.low_hz, (row.low_hz + row.high_hz) / 2, row.high_hz) if boxed else ()
+            marks.append(Mark(*span, row.label, 0 if row.absent else 1, band))
+    return tuple(marks)

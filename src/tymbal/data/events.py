@@ -1,0 +1,49 @@
+"""From scores at each moment to events."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+EVENT = np.dtype([("start", "<f8"), ("end", "<f8"), ("label", "<i8"), ("score", "<f8")])
+_TOUCHING_S = 1e-6
+
+
+class Moments(NamedTuple):
+    """Spans of a recording in order of time, which may overlap, with a row of `scores` for each."""
+
+    starts: NDArray[np.float64]
+    ends: NDArray[np.float64]
+    scores: NDArray[Any]
+
+
+def find_events(moments: Moments, thresholds: NDArray[Any]) -> NDArray[Any]:
+    """Each run of touching moments that reach a class's threshold, scored by its peak.
+
+    >>> scores = np.array([[0.6], [0.9], [0.1], [0.7]])
+    >>> find_events(Moments(np.arange(4.0), np.arange(4.0) + 1, scores), np.array([0.5])).tolist()
+    [(0.0, 2.0, 0, 0.9), (3.0, 4.0, 0, 0.7)]
+    """
+    rows, labels = np.nonzero(moments.scores >= thresholds)
+    events = np.empty(len(rows), EVENT)
+    events["start"], events["end"] = moments.starts[rows], moments.ends[rows]
+    events["label"], events["score"] = labels, moments.scores[rows, labels]
+    return merged([events])
+
+
+def merged(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """The events of all the parts by start and class, with those of one class that touch made one.
+
+    No event may lie within an earlier one of its class.
+    """
+    events = np.concatenate([np.empty(0, EVENT), *parts])
+    if not len(events):
+        return events
+    events = events[np.lexsort([events["start"], events["label"]])]
+    apart = (np.diff(events["label"]) != 0) | (events["start"][1:] > events["end"][:-1] + _TOUCHING_S)
+    firsts = np.flatnonzero(np.r_[True, apart])
+    runs = events[firsts]
+    for name in ("end", "score"):
+        runs[name] = np.maximum.reduceat(events[name], firsts)
+    return runs[np.lexsort([runs["label"], runs["start"]])]

@@ -1,0 +1,89 @@
+"""What annotations say about each class at each moment: there, not there, or not known."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tymbal.data.annotations import BACKGROUND_NAMES
+from tymbal.data.events import Moments
+
+_TOUCHING_S = 1e-5
+
+
+class Mark(NamedTuple):
+    """A span of a clip in which a class, or with None every class, is there (1), is not (0) or may be (NaN)."""
+
+    start_s: float
+    end_s: float
+    label: str | None
+    value: float
+    band_hz: tuple[float, ...] = ()  # the bottom, middle and top of the call, where known
+
+
+Marks = tuple[Mark, ...]
+ALL_CHECKED = Mark(0, math.inf, None, 0)
+
+
+def is_background(label: str) -> bool:
+    """Whether the label is one of BirdNET's names for sound of no interest."""
+    return label.casefold() in BACKGROUND_NAMES
+
+
+def whole_clip(label: str) -> Marks:
+    """The marks of a clip that holds this class and no other."""
+    return ALL_CHECKED, Mark(0, math.inf, label, 1)
+
+
+def calls(marks: Iterable[Mark]) -> list[Mark]:
+    return [mark for mark in marks if mark.value == 1]
+
+
+def paint(marks: Iterable[Mark], classes: Sequence[str], starts: NDArray[Any], ends: NDArray[Any]) -> NDArray[Any]:
+    """A (spans, classes) array of what the marks say of each span that they overlap; NaN where they say nothing.
+
+    A mark on one class overrides one on all, doubt overrides absence, and presence overrides everything.
+
+    >>> marks = [Mark(1, 1.2, "owl", 1), Mark(0, 2, None, 0)]
+    >>> paint(marks, ["owl", "jay"], np.arange(3), np.arange(3) + 1).tolist()
+    [[0.0, 0.0], [1.0, 0.0], [nan, nan]]
+    """
+    places = {label: place for place, label in enumerate(classes)}
+    targets = np.full((len(starts), len(classes)), np.nan, np.float32)
+    for mark in sorted(marks, key=lambda mark: (mark.label is not None, mark.value != 0)):
+        if mark.label is None or mark.label in places:
+            columns = slice(None) if mark.label is None else places[mark.label]
+            targets[overlapping(mark, starts, ends), columns] = mark.value
+    return targets
+
+
+def presence(marks: Sequence[Marks], classes: Sequence[str]) -> NDArray[np.float32]:
+    """A (clips, classes) array of what each clip's marks say of it as a whole. Doubtful spans are passed over."""
+    always = np.array([-math.inf]), np.array([math.inf])
+    rows = [paint((mark for mark in own if not math.isnan(mark.value)), classes, *always) for own in marks]
+    return np.concatenate([np.empty((0, len(classes)), np.float32), *rows])
+
+
+def overlapping(mark: Mark, starts: NDArray[Any], ends: NDArray[Any]) -> NDArray[np.bool_]:
+    return (starts < mark.end_s - _TOUCHING_S) & (ends > mark.start_s + _TOUCHING_S)
+
+
+def judge(events: NDArray[Any], marks: Iterable[Mark], classes: Sequence[str]) -> NDArray[np.float32]:
+    """1 for each event that overlaps a call of its class, 0 for a false alarm, and NaN where that is not known."""
+    return paint(marks, classes, events["start"], events["end"])[np.arange(len(events)), events["label"]]
+
+
+def peak_during(mark: Mark, moments: Moments, place: int) -> float:
+    """The best score of one class among the moments that overlap the mark."""
+    return float(moments.scores[overlapping(mark, moments.starts, moments.ends), place].max(initial=0))
+
+
+def within(marks: Iterable[Mark], start_s: float, end_s: float) -> Marks:
+    """The marks of a part of a recording, cut to it and timed from its start."""
+    return tuple(
+        mark._replace(start_s=max(mark.start_s - start_s, 0), end_s=min(mark.end_s, end_s) - start_s)
+        for mark in marks
+        if mark.start_s < end_s - _TOUCHING_S and mark.end_s > start_s + _TOUCHING_S
+    )

@@ -1,0 +1,1 @@
+"""Running a model over recordings of any length, to find when each class is heard."""

@@ -1,0 +1,84 @@
+"""Band levels on a grid of seconds and hertz, the same at any sample rate that holds the bands."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from tymbal.dsp.filterbank import SILENCE_DB, band_weights
+
+_BLOCK_VALUES = 1 << 16  # columns are transformed in blocks that stay in the processor's cache
+_QUICK_SIXTEENTHS = (9, 10, 12, 15, 16)
+
+
+def levels_on_grid(
+    samples: NDArray[np.float32],
+    *,
+    rate_hz: int,
+    hop_s: float,
+    window_s: float,
+    bands: int,
+    fmin_hz: float,
+    fmax_hz: float,
+    knee_hz: float,
+) -> NDArray[np.float32]:
+    """Mean power in each band, in dB below a full-scale sine, without resampling.
+
+    Returns
+    -------
+    (bands, columns) array, lowest band first. Column `j` is centred on `(j + 0.5) * hop_s`, to the nearest sample.
+    Bands above half the rate are silent.
+
+    Examples
+    --------
+    >>> grid = dict(hop_s=0.01, window_s=0.02, bands=8, fmin_hz=0, fmax_hz=2000, knee_hz=500)
+    >>> sines = {rate: np.sin(np.arange(rate, dtype=np.float32) * 2000 * np.pi / rate) for rate in (8000, 22050)}
+    >>> [round(float(levels_on_grid(sine, rate_hz=rate, **grid)[:, 50].max())) for rate, sine in sines.items()]
+    [-7, -7]
+    """
+    window = max(round(window_s * rate_hz), 4)
+    n_fft = _quick_length(window)
+    taper = np.hanning(window + 1)[:-1]
+    taper = (2 * n_fft * taper / taper.sum()).astype(np.float32)
+    weights = band_weights(n_fft // 2 + 1, rate_hz, bands, fmin_hz, fmax_hz, knee_hz)
+
+    padded = np.empty(len(samples) + window, np.float32)
+    before, after = window // 2, window // 2 + len(samples)
+    # Any constant offset is removed, and the ends are mirrored: a step there would look like a click.
+    np.subtract(samples, samples[:: 1 + len(samples) // 4099].mean(), out=padded[before:after])
+    edge = min(len(samples), window)
+    padded[:before] = np.pad(padded[before : before + edge], (before, 0), "reflect")[:before]
+    padded[after:] = np.pad(padded[after - edge : after], (0, window - before), "reflect")[edge:]
+    frames = sliding_window_view(padded, window)
+
+    columns = max(round(len(samples) / rate_hz / hop_s), 1)
+    starts = np.minimum(np.rint((np.arange(columns) + 0.5) * hop_s * rate_hz).astype(np.intp), len(samples))
+    power = np.empty((bands, columns), np.float32)
+    block = max(_BLOCK_VALUES // n_fft, 1)
+    tapered = np.zeros((min(block, columns), n_fft), np.float32)
+    for at in range(0, columns, block):
+        some = starts[at : at + block]
+        np.multiply(frames[some], taper, out=tapered[: len(some), :window])
+        # NumPy stays in single precision only when it scales the result.
+        magnitude = np.abs(np.fft.rfft(tapered[: len(some)], norm="forward"))
+        np.matmul(weights, np.square(magnitude, out=magnitude)[:, : weights.shape[1]].T, out=power[:, at : at + block])
+    return as_decibels(power)
+
+
+def as_decibels(power: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Power as levels, no lower than `SILENCE_DB`. The array is overwritten."""
+    power += np.float32(10 ** (SILENCE_DB / 10))
+    return np.multiply(np.log(power, out=power), np.float32(10 / np.log(10)), out=power)
+
+
+def as_power(levels: NDArray[np.floating]) -> NDArray[np.float32]:
+    return np.exp(np.multiply(levels, np.log(10) / 10, dtype=np.float32))
+
+
+def _quick_length(window: int) -> int:
+    """The least even length with small factors that holds the window.
+
+    >>> _quick_length(512), _quick_length(557), _quick_length(5)
+    (512, 576, 18)
+    """
+    sixteenth = max(2 ** (window - 1).bit_length() // 16, 2)
+    return next(number * sixteenth for number in _QUICK_SIXTEENTHS if number * sixteenth >= window)

@@ -1,0 +1,100 @@
+"""Where something stands out in band levels, and a rough description that tells a call from weather."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+_Array = NDArray[np.float32]
+_GROUPS = 8
+_RANGE_DB = 80
+_GRAIN_DB = 4  # how far plain noise strays above its median
+_FLANK = 3  # bands from a ridge to its flanks
+
+
+def salience(levels: _Array, columns: int) -> NDArray[np.floating]:
+    """For each window of `columns`, by its first column: how much stands above each band's usual level near its middle.
+
+    >>> levels = np.zeros((4, 20), np.float32)
+    >>> levels[1, 12] = 30
+    >>> int(salience(levels, 5).argmax())
+    10
+    """
+    usual = _median(levels[:, :: 1 + levels.shape[1] // 512])
+    excess = np.maximum(levels - (usual + _GRAIN_DB), 0)
+    return np.convolve(np.einsum("bt,bt->t", excess, excess), np.hanning(columns + 2)[1:-1], "valid")
+
+
+def spaced_peaks(values: NDArray[np.floating], apart: int) -> NDArray[np.intp]:
+    """Places taken by falling value, each at least `apart` from those taken before; in order.
+
+    >>> spaced_peaks(np.array([0, 5, 4, 1, 2, 0, 0]), 2).tolist()
+    [1, 4, 6]
+    """
+    blocked, taken = bytearray(len(values) + 2 * apart), []
+    shadow = b"\1" * (2 * apart - 1)
+    for place in np.argsort(-values, kind="stable").tolist():
+        if not blocked[place + apart]:
+            taken.append(place)
+            blocked[place + 1 : place + 2 * apart] = shadow
+    return np.sort(np.array(taken, np.intp))
+
+
+def outline(windows: _Array) -> _Array:
+    """Describe (windows, bands, columns) levels whatever their gain: what is steady, what stands out, and how narrow.
+
+    Wind and rain rise and fall in many bands at once, where most calls make a ridge that lasts.
+    """
+    levels = np.maximum(windows, windows.max(axis=(1, 2), keepdims=True) - _RANGE_DB)
+    steady = _median(levels)
+    changes = levels - steady
+    smooth = _moving_mean(changes, 3)
+    envelope = changes.mean(axis=1)
+    ridges = _ridges(changes)
+    short, long = _moving_mean(ridges, 3), _moving_mean(ridges, 9)
+    rise = smooth.max(axis=1)
+    detail = changes - envelope[:, None]
+    steps = [np.abs(envelope[:, lag:] - envelope[:, :-lag]).mean(axis=1) for lag in (1, 3, 9)]
+    sizes = [
+        _by_group(smooth) - _GRAIN_DB,
+        _by_group(short),
+        _by_group(_ridges(steady)),
+        np.column_stack([part.max(axis=(1, 2)) for part in (ridges, short, long, _ridges(steady))]),
+        2 * np.column_stack([envelope.max(axis=1), envelope.std(axis=1), detail.std(axis=(1, 2)), *steps]),
+    ]
+    spectrum = steady.reshape(len(levels), _GROUPS, -1).mean(axis=2)
+    shares = [
+        (rise > rise.max(axis=1, keepdims=True) / 2).mean(axis=1),
+        *(_persistence(detail, lag) for lag in (1, 2, 4)),
+        *(_persistence(detail.swapaxes(1, 2), lag) for lag in (1, 3)),
+    ]
+    return np.hstack(
+        [
+            *(np.log1p(np.maximum(size, 0) / 3) for size in sizes),
+            (spectrum - spectrum.mean(axis=1, keepdims=True)) / 40,
+            2 * np.column_stack(shares),
+        ],
+        dtype=np.float32,
+    )
+
+
+def _median(levels: _Array) -> _Array:
+    return np.sort(levels, axis=-1)[..., levels.shape[-1] // 2, None]
+
+
+def _moving_mean(values: _Array, length: int) -> _Array:
+    return sum(np.moveaxis(sliding_window_view(values, length, axis=-1), -1, 0), np.float32(0)) / length  # type: ignore[return-value]
+
+
+def _ridges(levels: _Array) -> _Array:
+    """How far each band stands above the louder of its flanks; the outermost bands have only one."""
+    padded = np.pad(levels, ((0, 0), (_FLANK, _FLANK), (0, 0)), "reflect")
+    return levels - np.maximum(padded[:, : -2 * _FLANK], padded[:, 2 * _FLANK :])
+
+
+def _by_group(values: _Array) -> _Array:
+    return values.reshape(len(values), _GROUPS, -1).max(axis=2)
+
+
+def _persistence(values: _Array, lag: int) -> _Array:
+    products = np.einsum("nbt,nbt->n", values[..., lag:], values[..., :-lag])
+    return products / (np.einsum("nbt,nbt->n", values, values) + 1)

@@ -1,0 +1,69 @@
+"""Synthetic hiss, wind and rain as band power: what a model must learn not to fire on."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Array = NDArray[np.float32]
+
+
+def weather(white: _Array, count: int, columns: int, hop_s: float, rng: np.random.Generator) -> _Array:
+    """(count, bands, columns) pictures of noise, each with a mean level near 0 dB.
+
+    Parameters
+    ----------
+    white : (bands, more than `columns`) array
+        The power of white noise through the same front end, with a mean of 1, which gives the right grain.
+    """
+    bands = len(white)
+
+    def grains() -> _Array:
+        starts = rng.integers(white.shape[1] - columns, size=count)
+        return np.stack([white[:, start : start + columns] for start in starts])
+
+    def share(chance: float, low_db: float, high_db: float) -> _Array:
+        levels = rng.uniform(low_db, high_db, (count, 1, 1))
+        return ((rng.random((count, 1, 1)) < chance) * 10 ** (levels / 10)).astype(np.float32)
+
+    steady = _spectra(count, bands, rng)
+    gusts = _wander(count, columns, np.maximum(10 ** rng.uniform(-1.2, 0.5, count) / hop_s, 4), rng)[:, None]
+    gusts = 10 ** (gusts * rng.uniform(0.1, 1, (count, 1, 1)).astype(np.float32))
+    gusting = np.where(rng.random((count, 1, 1)) < 0.5, steady, steady * _spectra(count, bands, rng) ** 0.7)
+    power = grains() * (steady + share(0.5, -5, 25) * gusting * gusts)
+    for _ in range(2):
+        colour = np.where(rng.random((count, 1, 1)) < 0.3, 1, _spectra(count, bands, rng))
+        smooth = rng.random((count, 1, 1), np.float32)  # a click has no grain, and a splash has
+        power += share(0.35, -5, 30) * colour * _drops(count, columns, hop_s, rng) * (smooth + (1 - smooth) * grains())
+    return power / np.exp(np.log(power + 1e-12).mean(axis=(1, 2), keepdims=True))
+
+
+def _spectra(count: int, bands: int, rng: np.random.Generator) -> _Array:
+    """Smooth (count, bands, 1) spectra: from blue to brown, with broad humps, and some cut off by a filter."""
+    height = np.linspace(0, 1, bands)
+    slope_db = rng.uniform(-35, 10, (count, 1)) * (height ** rng.uniform(0.4, 1.2, (count, 1)) - 0.5)
+    humps_db = rng.uniform(0, 5, (count, 1)) * _wander(count, bands, np.full(count, bands / 5), rng)
+    above = np.maximum(height - rng.uniform(0, 2.5, (count, 1)), 0)
+    below = np.maximum(rng.uniform(-2, 0.5, (count, 1)) - height, 0)
+    filter_db = -np.minimum(rng.uniform(50, 300, (count, 1)) * (above + below), 60)
+    return (10 ** ((slope_db + humps_db + filter_db) / 10)).astype(np.float32)[..., None]
+
+
+def _wander(count: int, length: int, spans: NDArray[np.floating], rng: np.random.Generator) -> _Array:
+    """Rows that drift by about 1, each taking its span to do so."""
+    at = np.arange(length) / spans[:, None] + rng.random((count, 1))
+    knots, whole = rng.normal(size=(count, int(at.max()) + 2)), at.astype(np.intp)
+    ease = (1 - np.cos(np.pi * (at - whole))) / 2
+    before, after = (np.take_along_axis(knots, whole + step, axis=1) for step in (0, 1))
+    return (before + ease * (after - before)).astype(np.float32)
+
+
+def _drops(count: int, columns: int, hop_s: float, rng: np.random.Generator) -> _Array:
+    """The (count, 1, columns) envelopes of drops, from a drip to a downpour, which fade within some milliseconds."""
+    chance = np.clip(10 ** rng.uniform(0.3, 2.5, (count, 1)) * hop_s, 1 / columns, 0.7)
+    strength = np.exp(rng.normal(size=(count, columns)) * rng.uniform(0.3, 2, (count, 1)))
+    hits = (rng.random((count, columns)) < chance) * strength
+    early = hits * rng.uniform(0.02, 1, hits.shape)  # a drop falls under two windows
+    envelope = early + np.roll(hits - early, 1, axis=1)
+    fade = np.exp(-hop_s / 10 ** rng.uniform(-3.5, -1.8, count))
+    for column in range(1, columns):
+        envelope[:, column] += fade * envelope[:, column - 1]
+    return envelope.astype(np.float32)[:, None]

@@ -1,0 +1,146 @@
+"""Running detectors over annotated test recordings, and matching what they find with the marks."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tymbal.data.annotations import BACKGROUND
+from tymbal.data.events import Moments, find_events
+from tymbal.data.marks import Marks, calls, judge, overlapping, paint, peak_during, presence
+from tymbal.dataset import Dataset
+from tymbal.detection.detector import Detector
+from tymbal.evaluation.timed import EventEvaluation
+from tymbal.graph.route import Decode
+from tymbal.graph.runner import Runner
+from tymbal.progress import progress
+
+_CANDIDATE = 0.1
+_COLUMNS = {"start": float, "end": float, "label": object, "score": float, "threshold": float, "clip": int}
+
+
+class Tested(NamedTuple):
+    """One stretch of a recording under one detector. Tables are lists of rows that start with `_COLUMNS`."""
+
+    row: int
+    split: str
+    peaks: dict[str, float]
+    checked_s: float
+    candidates: list[tuple[Any, ...]]
+    detections: list[tuple[Any, ...]]
+    calls: list[tuple[Any, ...]]
+
+
+def try_detector(detector: Detector, dataset: Dataset, rows: Iterable[int], split: str, runner: Runner) -> list[Tested]:
+    """Score these stretches of the data set."""
+    thresholds, places = detector.thresholds(), {name: place for place, name in enumerate(detector.classes)}
+
+    def one(row: int) -> Tested:
+        clip, marks = dataset.clips[row], dataset.table["marks"].iloc[row]
+        moments = detector.moments(sound := Decode().compute(clip))
+
+        def listed(least: NDArray[Any]) -> list[tuple[Any, ...]]:
+            events = find_events(moments, least)
+            judged = zip(events.tolist(), judge(events, marks, detector.classes), _marked(events, marks), strict=True)
+            return [
+                (
+                    clip.start_s + start,
+                    clip.start_s + end,
+                    detector.classes[place],
+                    score,
+                    thresholds[place],
+                    row,
+                    *rest,
+                )
+                for (start, end, place, score), *rest in judged
+            ]
+
+        found = []
+        for mark in calls(marks):
+            place = places.get(str(mark.label))
+            score, least = (0.0, 1.0) if place is None else (peak_during(mark, moments, place), thresholds[place])
+            span = clip.start_s + mark.start_s, clip.start_s + min(mark.end_s, sound.duration_s)
+            found.append((*span, mark.label, score, least, row))
+        peaks = dict(zip(detector.classes, _peaks(moments, marks, detector.classes).tolist(), strict=True))
+        candidates = listed(np.where(np.isfinite(thresholds), _CANDIDATE, np.inf))
+        return Tested(row, split, peaks, _checked_s(marks, sound.duration_s), candidates, listed(thresholds), found)
+
+    tested, wanted = [], list(rows)
+    with progress("Testing recordings", len(wanted)) as advance:
+        for outcome in runner.map(one, wanted):
+            tested.append(outcome)
+            advance(1)
+    return tested
+
+
+def pooled(
+    tested: Sequence[Tested],
+    dataset: Dataset,
+    classes: Sequence[str],
+    min_recordings: int,
+    *,
+    name: str,
+    protocol: str,
+    grouping: str,
+    cautions: Sequence[str],
+) -> EventEvaluation:
+    """Join the stretches of each recording. A class that a detector never learned scores 0."""
+    table = dataset.table
+    rows = table.iloc[[each.row for each in tested]][["file", "unit"]].reset_index(drop=True)
+    rows = rows.assign(split=[each.split for each in tested], checked_s=[each.checked_s for each in tested])
+    keys = [rows["split"], rows["file"]]
+    truth = pd.DataFrame(presence(table["marks"].tolist(), classes))
+    peaks = pd.DataFrame([each.peaks for each in tested]).reindex(columns=list(classes)).fillna(0)
+    heard = (truth.groupby(table["file"].to_numpy()).max() == 1).sum().to_numpy()
+    truth = truth.iloc[[each.row for each in tested]].reset_index(drop=True).groupby(keys, sort=False).max()
+
+    def gathered(part: str, more: dict[str, Any]) -> pd.DataFrame:
+        kinds = {"split": object} | _COLUMNS | more
+        found = [(each.split, *row) for each in tested for row in getattr(each, part)]
+        frame = pd.DataFrame(found, columns=list(kinds)).astype(kinds)
+        frame.insert(0, "file", table["file"].to_numpy()[frame["clip"]])
+        return frame[[*frame.columns.drop("split"), "split"]]
+
+    recordings = rows.groupby(["split", "file"], sort=False, as_index=False)
+    judged = {"right": float, "marked": object}
+    return EventEvaluation(
+        name=name,
+        data=dataset.name,
+        protocol=protocol,
+        grouping=grouping,
+        classes=tuple(classes),
+        tested=recordings.agg(unit=("unit", "first"), checked_s=("checked_s", "sum")),
+        truth=truth.to_numpy(),
+        peaks=peaks.groupby(keys, sort=False).max().to_numpy(),
+        candidates=gathered("candidates", judged),
+        detections=gathered("detections", judged),
+        calls=gathered("calls", {}),
+        clips=dataset.clips,
+        counted=tuple(label for label, number in zip(classes, heard, strict=True) if number >= min_recordings),
+        min_recordings=min_recordings,
+        unreadable=dataset.unreadable,
+        warnings=tuple(cautions),
+    )
+
+
+def _peaks(moments: Moments, marks: Marks, classes: Sequence[str]) -> NDArray[Any]:
+    """Each class's best score in the time that was checked for it."""
+    known = ~np.isnan(paint((mark for mark in marks if not np.isnan(mark.value)), classes, *moments[:2]))
+    return np.max(moments.scores, axis=0, where=known, initial=0)
+
+
+def _marked(events: NDArray[Any], marks: Marks) -> NDArray[Any]:
+    """For each event, the class of a call that it overlaps."""
+    labels = np.full(len(events), BACKGROUND, object)
+    for mark in calls(marks):
+        labels[overlapping(mark, events["start"], events["end"])] = mark.label
+    return labels
+
+
+def _checked_s(marks: Marks, duration_s: float) -> float:
+    """The time that some mark covers."""
+    spans = np.array(sorted(mark[:2] for mark in marks), float).reshape(-1, 2).clip(0, duration_s)
+    reached = np.maximum.accumulate(np.r_[0, spans[:, 1]])
+    return float(np.maximum(spans[:, 1] - np.maximum(spans[:, 0], reached[:-1]), 0).sum())

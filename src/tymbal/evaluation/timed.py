@@ -1,0 +1,169 @@
+"""The outcome of testing a detector on annotated recordings."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tymbal.data.clips import Clip
+from tymbal.evaluation.ranking import average_precision, mean_precision, mean_precision_interval
+from tymbal.evaluation.result import records, save_results
+from tymbal.progress import count, some
+
+MIN_RECORDINGS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class EventEvaluation:
+    """Scores pooled over every tested recording. All but counts and rates per hour are fractions.
+
+    `cmap` is the mean, over the `counted` classes, of average precision across recordings, where a recording's score
+    is its best moment's. A detection is right if it overlaps a call of its class, and a call is found if a detection
+    overlaps it. `per_class`, `confusions`, `per_split`, `detections` and `calls` are data frames.
+    """
+
+    name: str
+    data: str
+    protocol: str
+    grouping: str
+    classes: tuple[str, ...] = field(repr=False)
+    tested: pd.DataFrame = field(repr=False)  # `file`, `split`, `unit` and `checked_s` of each recording
+    truth: NDArray[Any] = field(repr=False)  # (recordings, classes): 1, 0, or NaN where nothing is known
+    peaks: NDArray[Any] = field(repr=False)  # likewise, the best scores
+    # Both have `file`, `start`, `end`, `label`, `score`, `split`, `threshold`, and `clip`, a place in `clips`.
+    # Detections are those from a low score up, with `right` (1, 0 or NaN) and, if wrong, what was `marked` there.
+    candidates: pd.DataFrame = field(repr=False)
+    detections: pd.DataFrame = field(repr=False)  # the same, from each class's threshold up
+    calls: pd.DataFrame = field(repr=False)  # the annotations, with the best score of their class during each
+    clips: Sequence[Clip] = field(repr=False)
+    counted: tuple[str, ...] = field(repr=False)
+    min_recordings: int = MIN_RECORDINGS
+    unreadable: dict[str, str] = field(default_factory=dict, repr=False)
+    warnings: tuple[str, ...] = field(default=(), repr=False)
+    whole: Sequence[str] = field(default=(), repr=False)
+
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        return self._score(np.ones(len(self.tested), bool))
+
+    @property
+    def cmap(self) -> float:
+        return self.scores["cmap"]
+
+    @cached_property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """A 95% interval from resampling groups."""
+        if np.isnan(self.cmap):
+            return {}
+        truth, peaks = self.truth[:, self._counted], self.peaks[:, self._counted]
+        return {"cmap": mean_precision_interval(truth, peaks, self.tested["unit"].to_numpy())}
+
+    @cached_property
+    def per_class(self) -> pd.DataFrame:
+        calls, detections = self.calls.assign(found=_found(self.calls)).groupby("label"), self.detections
+        groups = [self.tested["unit"][own].nunique() for own in (self.truth == 1).T]
+        table = pd.DataFrame(
+            {
+                "recordings": (self.truth == 1).sum(axis=0),
+                "groups": groups,
+                "calls": calls.size().reindex(self.classes, fill_value=0),
+                "counted": self._counted,
+                "average_precision": [
+                    float(average_precision(*pair)) for pair in zip(self.truth.T, self.peaks.T, strict=True)
+                ],
+                "threshold": calls["threshold"].median(),
+                "precision": detections.groupby("label")["right"].mean(),
+                "recall": calls["found"].mean(),
+                "false_alarms_per_hour": (detections["right"] == 0).groupby(detections["label"]).sum() / self.hours,
+            },
+            pd.Index(self.classes, name="label"),
+        )
+        return table.fillna({"false_alarms_per_hour": 0}).reset_index()
+
+    @property
+    def confusions(self) -> pd.DataFrame:
+        """False alarms by what was marked at the time (`label`) and what was `predicted`, commonest first."""
+        wrong = self.detections[self.detections["right"] == 0]
+        pairs = wrong.groupby(["marked", "label"]).size().rename_axis(["label", "predicted"])
+        return pairs.reset_index(name="detections").sort_values("detections", ascending=False, kind="stable")
+
+    @property
+    def per_split(self) -> pd.DataFrame:
+        masks = {name: (self.tested["split"] == name).to_numpy() for name in self.tested["split"].unique()}
+        return pd.DataFrame({"split": name, "recordings": int(m.sum())} | self._score(m) for name, m in masks.items())
+
+    @property
+    def members(self) -> pd.DataFrame:
+        return pd.DataFrame(columns=["member", *self.scores])
+
+    @property
+    def hours(self) -> float:
+        return float(self.tested["checked_s"].sum()) / 3600
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        few = f"heard in fewer than {count(self.min_recordings, 'recording')} (--min-recordings)"
+        left_out = [name for name in self.classes if name not in self.counted]
+        told = [f"Not in cmAP, being {few}: {some(left_out)}."] * bool(left_out)
+        everywhere = [name for name, own in zip(self.classes, self.truth.T, strict=True) if not (own == 0).any()]
+        if names := some(name for name in everywhere if name in self.counted):
+            told.append(f"In every recording, so average precision cannot fall; go by precision and recall: {names}.")
+        return (*self.warnings, *told)
+
+    @property
+    def verdict(self) -> str:
+        headline, scores = "No class is heard in enough recordings for cmAP", self.scores
+        for low, high in self.intervals.values():
+            headline = (
+                f"cmAP {self.cmap:.1%} (95% interval {low:.1%} to {high:.1%}) over {count(len(self.counted), 'class')}"
+            )
+        precision = "none" if np.isnan(scores["precision"]) else f"{scores['precision']:.0%}"
+        return (
+            f"{headline}, on {count(len(self.tested), 'recording')} in {count(self.tested['unit'].nunique(), 'group')}, "
+            f"by {self.protocol}.\nAt the thresholds, {scores['recall']:.0%} of calls are found and {precision} of "
+            f"detections are right, with {scores['false_alarms_per_hour']:,.1f} false alarms an hour in all.\n"
+            f"Kept on one side of each split: {self.grouping}."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, fit for JSON."""
+        plain = ["name", "data", "protocol", "grouping", "cautions", "unreadable", "min_recordings", "hours"]
+        return {
+            **{name: None if np.isnan(value) else value for name, value in self.scores.items()},
+            "intervals": self.intervals,
+            "classes_counted": self.counted,
+            **{name: getattr(self, name) for name in plain},
+            "recordings": len(self.tested),
+            "groups": self.tested["unit"].nunique(),
+            **{name: records(getattr(self, name)) for name in ["per_class", "confusions", "per_split"]},
+        }
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write `results.json`, and a CSV file for each table, into the folder."""
+        tables = {name: getattr(self, name) for name in ["per_class", "confusions", "per_split"]}
+        tables |= {"predictions": self.detections.drop(columns="clip"), "calls": self.calls.drop(columns="clip")}
+        save_results(Path(folder), self.to_dict(), tables)
+
+    @cached_property
+    def _counted(self) -> NDArray[np.bool_]:
+        return np.isin(self.classes, self.counted)
+
+    def _score(self, rows: NDArray[np.bool_]) -> dict[str, float]:
+        splits = self.tested["split"][rows].unique()
+        right, calls = self.detections["right"][self.detections["split"].isin(splits)], self.calls
+        return {
+            "cmap": float(mean_precision(self.truth[rows][:, self._counted], self.peaks[rows][:, self._counted])),
+            "precision": float(right.mean()),
+            "recall": float(_found(calls[calls["split"].isin(splits)]).mean()),
+            "false_alarms_per_hour": float((right == 0).sum() * 3600 / self.tested["checked_s"][rows].sum()),
+        }
+
+
+def _found(calls: pd.DataFrame) -> pd.Series:
+    return calls["score"] >= calls["threshold"]

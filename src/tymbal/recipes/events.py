@@ -1,0 +1,67 @@
+"""The recipe for annotated recordings."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from tymbal.errors import RecipeError
+from tymbal.learners.frames import TuneFrames
+from tymbal.learners.tuning import Pretrained
+from tymbal.nets.backbones import backbone
+from tymbal.recipes.grid import calls_in, choose_grid
+from tymbal.recipes.plan import Cost, Plan, licences
+from tymbal.steps.frames import Peak
+
+_SECONDS_PER_STEP = 0.06  # on one recent core
+
+
+def events(
+    clips: pd.DataFrame,
+    *,
+    fmin_hz: float | None = None,
+    fmax_hz: float | None = None,
+    knee_hz: float | None = None,
+    hop_s: float | None = None,
+    window_s: float | None = None,
+    bands: int = 128,
+    steps: int | None = None,
+    net: Literal["mobilenetv2", "efficientnet_b0"] = "mobilenetv2",
+    weights: Path | None = None,
+) -> Plan:
+    """A tuned light network that scores each class at each moment. The default for timed events. Takes minutes.
+
+    Parameters
+    ----------
+    fmin_hz, fmax_hz, knee_hz, bands, net, weights
+        As for fast.
+    hop_s
+        Seconds from one column of the picture to the next. Scores come once in 16 columns.
+    window_s
+        Seconds that each column hears.
+    steps
+        Batches to train on; by default 60 times the root of the number of calls.
+    """
+    calls = calls_in(clips)
+    levels = choose_grid(
+        clips, calls, fmin_hz=fmin_hz, fmax_hz=fmax_hz, knee_hz=knee_hz, hop_s=hop_s, window_s=window_s, bands=bands
+    )
+    if steps is None:
+        steps = int(np.clip(round(60 * len(calls) ** 0.5, -2), 500, 8000))
+    if steps < 2:
+        raise RecipeError(f"steps is {steps}. It must be 2 or more.")
+    network = backbone(net)
+    tuned = TuneFrames(levels=levels, pretrained=Pretrained.find(net, network.middle[-1:], weights), steps=steps)
+    columns = clips["duration_s"].sum() / levels.hop_s
+    return Plan(
+        output=Peak(frames=tuned),
+        choices={name: value for name, value in levels.settings.items() if name != "sound"} | {"steps": steps},
+        licences=licences([network]),
+        cost=Cost(
+            once_s=3e-6 * columns,
+            fit_s=_SECONDS_PER_STEP * steps * bands / 128 * network.gflops / 0.6,
+            cache_bytes=4 * bands * columns,
+            model_bytes=2e6,
+        ),
+    )

@@ -1,0 +1,95 @@
+"""Working out the grid of seconds and hertz on which recordings are scanned, from the training calls."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tymbal.data.marks import calls, is_background
+from tymbal.errors import RecipeError
+from tymbal.graph.route import Decode
+from tymbal.recipes.front_end import check_band, choose_front_end, own_rate_hz
+from tymbal.steps.frames import HOPS_S, Levels
+
+BAND = ["low_hz", "middle_hz", "high_hz"]
+_GATE_BANDS = 48
+_LONGEST_WINDOW = 1 << 22  # samples
+
+
+def calls_in(clips: pd.DataFrame) -> pd.DataFrame:
+    """A row for each call: its `label`, its `duration_s`, and its `BAND` as measured, or else that of its clip."""
+    if "marks" not in clips:
+        return clips[["label", "duration_s", *BAND]]
+    rows = [
+        (mark.label, min(mark.end_s, duration_s) - mark.start_s, bool(mark.band_hz), *(mark.band_hz or band))
+        for marks, duration_s, *band in clips[["marks", "duration_s", *BAND]].itertuples(index=False)
+        for mark in calls(marks)
+    ]
+    table = pd.DataFrame(rows, columns=["label", "duration_s", "measured", *BAND])
+    table.loc[~table["measured"] & table.groupby("label")["measured"].transform("any"), BAND] = np.nan
+    return table
+
+
+def class_bands(clips: pd.DataFrame, classes: Sequence[str]) -> NDArray[Any]:
+    """The usual bottom, middle and top of each class's calls."""
+    return calls_in(clips).groupby("label")[BAND].median().reindex(classes).fillna(0).to_numpy(float)
+
+
+def choose_grid(
+    clips: pd.DataFrame,
+    calls: pd.DataFrame,
+    *,
+    fmin_hz: float | None,
+    fmax_hz: float | None,
+    knee_hz: float | None,
+    hop_s: float | None,
+    window_s: float | None,
+    bands: int,
+) -> Levels:
+    """A grid that holds every class's calls, and about eight or more columns of the typical one."""
+    rate_hz, by_class = own_rate_hz(clips), calls.groupby("label")
+    if fmax_hz is None:
+        top_hz = max(1.2 * by_class["high_hz"].median().max(), 2 * (fmin_hz or 0))
+        fmax_hz = min(_coarse(top_hz, np.ceil), rate_hz / 2)
+    if fmin_hz is None:
+        fmin_hz = _coarse(min(by_class["low_hz"].median().min() / 1.2, abs(fmax_hz) / 3), np.floor)
+    if knee_hz is None:
+        knee_hz = _coarse(by_class["middle_hz"].median().median() / 2, np.round)
+    check_band(fmin_hz, fmax_hz, knee_hz, bands, rate_hz)
+    duration_s = max(calls["duration_s"].median(), 32 / fmax_hz)
+    if hop_s is None:
+        hop_s = _coarse(min(duration_s / 8, 74 * (duration_s * fmax_hz) ** 0.125 / fmax_hz), np.round)
+    if window_s is None:
+        window_s = _coarse(max(1.5 * hop_s, min(48 / (fmax_hz - fmin_hz), duration_s / 2)), np.round)
+    if not HOPS_S[0] <= hop_s <= window_s <= HOPS_S[1]:
+        raise RecipeError(
+            f"hop_s is {hop_s:g} and window_s {window_s:g}. Both must lie between {HOPS_S[0]:g} and "
+            f"{HOPS_S[1]:g} s, and the window be no shorter than the hop."
+        )
+    band = {"fmin_hz": float(fmin_hz), "fmax_hz": float(fmax_hz), "knee_hz": float(knee_hz)}
+    return Levels(sound=Decode(), hop_s=hop_s, window_s=window_s, bands=bands, **band)
+
+
+def gate_grid(clips: pd.DataFrame, choices: dict[str, Any]) -> tuple[Levels, int]:
+    """A coarse grid on a clip classifier's band, and its columns in a window as long as the typical clip."""
+    usual = choose_front_end(clips)
+    fmax_hz = min(choices.get("fmax_hz") or usual.fmax_hz, usual.fmax_hz)
+    fmin_hz = max(choices.get("fmin_hz") or 0, usual.fmin_hz if usual.fmin_hz < fmax_hz / 2 else 0)
+    wanted = clips[~clips["label"].map(is_background)]
+    duration_s = (wanted if len(wanted) else clips)["duration_s"].median()
+    duration_s = float(np.clip(duration_s, 64 / fmax_hz, min(_LONGEST_WINDOW / own_rate_hz(clips), 10 * HOPS_S[1])))
+    columns = 64 if duration_s * fmax_hz > 2**14 else 32
+    hop_s = max(duration_s / columns, HOPS_S[0])
+    band = {"fmin_hz": float(min(fmin_hz, fmax_hz / 2)), "fmax_hz": float(fmax_hz), "knee_hz": 2 * usual.knee_hz}
+    return Levels(sound=Decode(), hop_s=hop_s, window_s=2 * hop_s, bands=_GATE_BANDS, **band), columns
+
+
+def _coarse(value: float, rounding: Any) -> float:
+    """On a ladder of half octaves, so that the folds of one data set mostly agree.
+
+    >>> _coarse(15_000, np.ceil), _coarse(0.0076, np.round)
+    (16000.0, 0.0078)
+    """
+    return float(f"{2 ** (rounding(2 * np.log2(value)) / 2):.2g}")

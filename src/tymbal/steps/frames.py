@@ -1,0 +1,110 @@
+"""Scoring each class at each moment, in one pass of a network over a recording."""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tymbal.audio import Sound
+from tymbal.data.events import Moments
+from tymbal.dsp.filterbank import SILENCE_DB
+from tymbal.dsp.levels import as_power, levels_on_grid
+from tymbal.graph.node import Node, Step
+from tymbal.nets import runtime
+
+_Array = NDArray[np.float32]
+FRAME_COLUMNS = 16  # the network's stride
+CONTEXT_FRAMES = 8  # on either side of a frame, in which other calls of its class raise its score
+MARGIN_FRAMES = 3  # beyond which the network hears next to nothing
+TILE_FRAMES = 80  # run at once; more would not stay in the processor's cache
+SOUNDLESS_DB = SILENCE_DB + 3
+HOPS_S = 2e-5, 100.0  # the range of hops and windows
+_NEVER = -30  # a logit
+
+
+class Levels(Step):
+    """A (bands, columns) array of levels in dB, on a grid of seconds and hertz. Nothing is resampled."""
+
+    sound: Node
+    hop_s: float
+    window_s: float
+    bands: int
+    fmin_hz: float
+    fmax_hz: float
+    knee_hz: float
+
+    def compute(self, sound: Sound) -> _Array:
+        grid = {name: value for name, value in self.settings.items() if name != "sound"}
+        return levels_on_grid(sound.samples, rate_hz=sound.rate_hz, **grid)
+
+
+class FrameLogits(Step):
+    """A network's (frames, classes) logits, with a frame for each `FRAME_COLUMNS` columns. Digital silence has none."""
+
+    levels: Levels
+    onnx: bytes
+
+    @property
+    def frame_s(self) -> float:
+        return FRAME_COLUMNS * self.levels.hop_s
+
+    def compute(self, levels: _Array) -> _Array:
+        if spare := -levels.shape[1] % FRAME_COLUMNS:
+            levels = np.pad(levels, ((0, 0), (0, spare)), "symmetric")
+        heard = levels.max(axis=0).reshape(-1, FRAME_COLUMNS).max(axis=1) > SOUNDLESS_DB
+        edges = np.linspace(0, len(heard), 1 + -(-len(heard) // TILE_FRAMES)).astype(int).tolist()
+        logits = np.full((len(heard), runtime.output_width(self.onnx)), _NEVER, np.float32)
+        for first, stop in pairwise(edges):
+            if heard[first:stop].any():
+                lead = min(first, MARGIN_FRAMES)
+                tile = levels[None, None, :, (first - lead) * FRAME_COLUMNS : (stop + MARGIN_FRAMES) * FRAME_COLUMNS]
+                logits[first:stop] = runtime.run(self.onnx, tile)[0][0].T[lead : lead + stop - first]
+        logits[~heard] = _NEVER
+        return logits
+
+
+class FrameScores(Step):
+    """The chance that each class is there in each frame, from its own logit and how much of it is heard nearby."""
+
+    logits: FrameLogits
+    weights: tuple[float, float]
+    offset: float
+    thresholds: tuple[float, ...]
+
+    def compute(self, logits: _Array) -> _Array:
+        own, nearby = evidence(logits)
+        return sigmoid(self.weights[0] * own + self.weights[1] * nearby + self.offset)
+
+    def moments(self, scores: _Array, duration_s: float) -> Moments:
+        starts = np.arange(len(scores)) * self.logits.frame_s
+        return Moments(starts, np.append(starts[1:], duration_s), scores)
+
+
+class Peak(Step):
+    """Each class's best score anywhere in the clip."""
+
+    frames: Node
+
+    def compute(self, frames: _Array) -> NDArray[np.float64]:
+        return frames.max(axis=0).astype(np.float64)
+
+
+def white_power(levels: Levels, columns: int) -> _Array:
+    """The power of some seeded white noise on a grid, with a mean of 1 in each band."""
+    rate_hz = round(2.2 * levels.fmax_hz) + 1
+    noise = np.random.default_rng(0).standard_normal(round((columns + 1) * levels.hop_s * rate_hz), np.float32)
+    power = as_power(levels.compute(Sound(noise, rate_hz)))
+    return power / power.mean(axis=1, keepdims=True)
+
+
+def evidence(logits: _Array) -> tuple[_Array, _Array]:
+    """The logits, and the logarithm of the mean probability within `CONTEXT_FRAMES` of each."""
+    totals = np.cumsum(np.vstack([np.zeros_like(logits[:1]), sigmoid(logits)]), axis=0, dtype=np.float64)
+    frames = np.arange(len(logits))
+    first, stop = np.maximum(frames - CONTEXT_FRAMES, 0), np.minimum(frames + CONTEXT_FRAMES + 1, len(logits))
+    nearby = (totals[stop] - totals[first]) / (stop - first)[:, None]
+    return logits, np.log(nearby.astype(np.float32) + np.float32(1e-6))
+
+
+def sigmoid(logits: NDArray[np.floating]) -> _Array:
+    return 1 / (1 + np.exp(-np.clip(logits, -60, 60), dtype=np.float32))

@@ -1,0 +1,86 @@
+"""Annotated recordings as stretches short enough to hold in memory, with the bands of their calls measured."""
+
+import itertools
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tymbal import audio
+from tymbal.data.arranging import rarest_labels
+from tymbal.data.clips import Clip
+from tymbal.data.marks import Marks, calls, within
+from tymbal.errors import AudioError, DataError
+from tymbal.graph.route import Decode
+from tymbal.graph.runner import Runner
+from tymbal.progress import count, log
+from tymbal.steps.sounds import CallBand
+
+_STRETCH_S = 60
+_FEWEST_SAMPLES, _MOST_SAMPLES = 2**20, 2**23
+_MEASURED_CALLS = 12  # of each class
+_TOLERATED = 0.05  # the share of calls that may start past the end of their recording
+
+
+def cut(clips: list[Clip], table: pd.DataFrame, runner: Runner) -> tuple[list[Clip], pd.DataFrame]:
+    """Each recording's stretches that have any mark, with their rows. One that cannot be read stays whole."""
+    stretches, rows, marks, late = [], [], [], []
+    for row, (clip, own, edges) in enumerate(zip(clips, table["marks"], runner.map(_edges, clips), strict=True)):
+        late += [(clip.name, mark.start_s, edges[-1]) for mark in calls(own) if mark.start_s >= edges[-1]]
+        for start_s, end_s, inside in zip(edges, edges[1:], _dealt(own, edges), strict=False):
+            if inside or len(edges) == 2:
+                stretches.append(clip if len(edges) == 2 else replace(clip, start_s=start_s, end_s=end_s))
+                rows.append(row)
+                marks.append(inside)
+    if late:
+        name, start_s, length_s = late[0]
+        problem = f"{count(len(late), 'call')} start past the end, as at {start_s:g} s in {name} ({length_s:g} s long)."
+        if len(late) > _TOLERATED * sum(len(calls(own)) for own in table["marks"]):
+            raise DataError(f"{problem} Give times in true seconds from the start of each file, even if it is slowed.")
+        log.warning(f"{problem} They are left out.")
+    marks = _with_bands(stretches, marks, runner)
+    return stretches, table.iloc[rows].assign(marks=marks, label=rarest_labels(marks))
+
+
+def _edges(clip: Clip) -> list[float]:
+    assert isinstance(clip.source, Path)
+    try:
+        header = audio.probe(clip.source, expansion=clip.expansion)
+        frames = header.frames or sum(len(block.samples) for block in audio.stream(clip.source))
+    except AudioError:
+        return [0, np.inf]
+    parts = -(-frames // np.clip(_STRETCH_S * header.rate_hz, _FEWEST_SAMPLES, _MOST_SAMPLES))
+    return (np.linspace(0, frames, parts + 1).round() / header.rate_hz).tolist()
+
+
+def _dealt(marks: Marks, edges: list[float]) -> list[Marks]:
+    near = defaultdict(list)
+    for mark in marks:
+        first, stop = np.searchsorted(edges, mark[:2]).tolist()
+        for part in range(max(first - 1, 0), stop + 1):
+            near[part].append(mark)
+    return [within(near[part], *span) for part, span in enumerate(itertools.pairwise(edges))]
+
+
+def _with_bands(clips: list[Clip], marks: list[Marks], runner: Runner) -> list[Marks]:
+    """Measure some calls of each class, against the sound on either side, unless the annotations give their band."""
+    unmeasured = defaultdict(list)
+    for place, own in enumerate(marks):
+        for index, mark in enumerate(own):
+            if mark.value == 1 and not mark.band_hz:
+                unmeasured[mark.label].append((place, index))
+    chosen = [pair for pairs in unmeasured.values() for pair in pairs[:: -(-len(pairs) // _MEASURED_CALLS)]]
+    spans = []
+    for place, index in chosen:
+        clip, (start_s, end_s, *_) = clips[place], marks[place][index]
+        length_s = end_s - start_s
+        start_s, end_s = clip.start_s + max(start_s - length_s, 0), clip.start_s + end_s + length_s
+        spans.append(replace(clip, start_s=start_s, end_s=min(end_s, clip.end_s or np.inf)))
+    (bands,), failures = runner.attempt([CallBand(sound=Decode())], spans)
+    measured = [list(own) for own in marks]
+    for (place, index), band in zip((p for at, p in enumerate(chosen) if at not in failures), bands, strict=True):
+        if np.isfinite(band).all():
+            measured[place][index] = marks[place][index]._replace(band_hz=tuple(band.tolist()))
+    return list(map(tuple, measured))
