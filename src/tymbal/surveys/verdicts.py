@@ -1,0 +1,192 @@
+"""What a reviewer said of a survey's detections: a file that only grows, with one line for each change."""
+
+import json
+import math
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
+
+from tymbal.errors import SurveyError, no_such
+from tymbal.progress import log
+from tymbal.surveys.store import Recording, Survey
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 1
+FILE_NAME = "verdicts.jsonl"
+Kind = Literal["right", "wrong", "other", "unsure"]
+_SAME_S = 1e-6
+_LONGEST_LABEL = 200
+
+
+class Detection(NamedTuple):
+    """What a verdict is about. It stays the same when more recordings are scanned."""
+
+    file: str  # absolute
+    start: float
+    end: float
+    label: str
+
+
+class Verdict(NamedTuple):
+    verdict: Kind
+    new_label: str = ""  # for "other"
+    sampled: bool = False  # given in the random order from which precision is estimated
+
+
+class Verdicts:
+    """The verdicts in a survey's folder. Each change is on disk when its call returns.
+
+    Attributes
+    ----------
+    given
+        The standing verdict on each detection that has one.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder)
+        with Survey(self.folder) as survey:
+            self.about = survey.about
+        self.given: dict[Detection, Verdict] = {}
+        self._path = self.folder / FILE_NAME
+        self._replaced: list[tuple[Detection, Verdict | None]] = []
+        self._bytes_read = 0
+        self.refresh()
+
+    def give(
+        self, file: str | os.PathLike[str], start: float, end: float, label: str, verdict: Kind, new_label: str = ""
+    ) -> None:
+        """Judge the row of `detections.csv` with these first four cells. `file` may also be an absolute path."""
+        name = os.fspath(file)
+        if (recording := self._recordings.get(name)) and label in self.about.classes:
+            with Survey(self.folder) as survey:
+                events = survey.events(recording)
+            near = (abs(events["start"] - start) <= _SAME_S) & (abs(events["end"] - end) <= _SAME_S)
+            if found := events[near & (events["label"] == self.about.classes.index(label))].tolist():
+                self.record(Detection(recording.path, found[0][0], found[0][1], label), Verdict(verdict, new_label))
+                return
+        raise SurveyError(
+            f"{self.folder}: {label!r} was not detected in {name} from {start:g} to {end:g} s. "
+            "Give a row of detections.csv."
+        )
+
+    def record(self, detection: Detection, verdict: Verdict) -> None:
+        """Like `give`, for a detection that is known to exist."""
+        if verdict.verdict not in get_args(Kind):
+            raise SurveyError(no_such("verdict", str(verdict.verdict), get_args(Kind)))
+        if verdict.verdict == "other":
+            verdict = verdict._replace(new_label=self._spelled(verdict.new_label))
+            if verdict.new_label == detection.label:
+                verdict = Verdict("right", "", verdict.sampled)
+        elif verdict.new_label:
+            raise SurveyError(f"A new label goes with the verdict 'other', not with {verdict.verdict!r}.")
+        self._append(detection._asdict() | verdict._asdict())
+
+    def undo(self) -> Detection | None:
+        """Take back the latest verdict that still stands, whenever it was given. Returns what it was about."""
+        self.refresh()
+        if not self._replaced:
+            return None
+        detection, before = self._replaced[-1]
+        self._append(detection._asdict() | (before._asdict() if before else {"verdict": None}) | {"undo": True})
+        return detection
+
+    def labels(self) -> list[str]:
+        """The survey's classes, then the labels that verdicts have added."""
+        added = (verdict.new_label for verdict in self.given.values() if verdict.new_label)
+        return list(dict.fromkeys([*self.about.classes, *added]))
+
+    def refresh(self) -> None:
+        """Take in what has been written since the last look, by this process or another."""
+        try:
+            with self._path.open("rb") as file:
+                file.seek(self._bytes_read)
+                lines = file.readlines()
+        except FileNotFoundError:
+            return
+        for line in lines:
+            try:
+                if line.strip():
+                    self._apply(json.loads(line))
+            except (ValueError, TypeError, KeyError):
+                if not line.endswith(b"\n"):  # still being written, or cut short
+                    return
+                log.warning(f"{self._path}: passed over a damaged line, at byte {self._bytes_read:,}.")
+            self._bytes_read += len(line)
+
+    @cached_property
+    def _recordings(self) -> dict[str, Recording]:
+        with Survey(self.folder) as survey:
+            recordings = survey.recordings()
+        return {each.name: each for each in recordings} | {each.path: each for each in recordings}
+
+    def _spelled(self, label: str) -> str:
+        from tymbal.data.annotations import BACKGROUND
+        from tymbal.data.labels import _merge_spellings
+
+        known = [*self.labels(), BACKGROUND]
+        *spellings, own = _merge_spellings([*known, label], "", lambda message: None)
+        if not 0 < len(own) <= _LONGEST_LABEL or not own.isprintable():
+            raise SurveyError(f"The verdict 'other' needs a new label, of 1 to {_LONGEST_LABEL} printable characters.")
+        return known[spellings.index(own)] if own in spellings else own
+
+    def _append(self, change: dict[str, Any]) -> None:
+        line = json.dumps({"format": FORMAT_VERSION} | change).encode() + b"\n"
+        try:
+            with self._path.open("a+b") as file:
+                file.seek(max(file.tell() - 1, 0))
+                file.write(line if file.read(1) in b"\n" else b"\n" + line)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise SurveyError(
+                f"{self._path}: the verdict was not saved ({error.strerror}). Check the folder's free space and "
+                "permissions, then give it again."
+            ) from error
+        self.refresh()
+
+    def _apply(self, change: dict[str, Any]) -> None:
+        if change["format"] > FORMAT_VERSION:
+            raise SurveyError(f"{self._path}: these verdicts come from a newer tymbal. Upgrade to read them.")
+        detection = Detection(str(change["file"]), float(change["start"]), float(change["end"]), str(change["label"]))
+        verdict = Verdict(change["verdict"], str(change.get("new_label", "")), bool(change.get("sampled")))
+        known = verdict.verdict in (None, *get_args(Kind)) and (verdict.verdict == "other") == bool(verdict.new_label)
+        if not (known and 0 <= detection.start <= detection.end < math.inf):
+            raise ValueError(change)
+        before = self.given.pop(detection, None)
+        if verdict.verdict:
+            self.given[detection] = verdict
+        if not change.get("undo"):
+            self._replaced.append((detection, before))
+        elif self._replaced and self._replaced[-1][0] == detection:
+            self._replaced.pop()
+
+
+def read_verdicts(folder: Path) -> "pd.DataFrame":
+    """A survey's verdicts as labels to learn from, in the shape that `read_labels` gives.
+
+    Right says that the class is there, and wrong that it is absent. Another label says both. Unsure gives no row.
+
+    Returns
+    -------
+    DataFrame
+        `file` (absolute), `label`, `start`, `end`, `absent` and `scope`, which is always "class". It also has
+        `channel` and `expansion` if the survey was scanned with them. Times are true seconds, after any expansion.
+    """
+    import pandas as pd
+
+    verdicts = Verdicts(folder)
+    absent: dict[Detection, bool] = {}
+    for detection, (kind, new_label, _) in verdicts.given.items():  # oldest first, so the latest word stands
+        if kind != "unsure":
+            absent[detection] = kind != "right"
+        if new_label:
+            absent[detection._replace(label=new_label)] = False
+    if not absent:
+        found = "every verdict here is 'unsure'" if verdicts.given else "this survey has no verdicts"
+        raise SurveyError(f"{folder}: {found}. Give some with `tymbal review`, or leave the folder out.")
+    rows = pd.DataFrame(list(absent))[["file", "label", "start", "end"]]
+    reading = {name: value for name in ("channel", "expansion") if (value := verdicts.about.settings.get(name))}
+    return rows.assign(absent=list(absent.values()), scope="class", **reading)
