@@ -1,0 +1,148 @@
+"""An event with some context, as a picture and as sound that people can hear."""
+
+import io
+import math
+import wave
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from tymbal.audio import Sound, probe, read
+from tymbal.data.clips import Clip
+from tymbal.dsp.levels import levels_on_grid
+from tymbal.errors import AudioError
+
+_ROWS, _COLUMNS = 256, 768
+_CONTEXT = 0.4  # of the event's length, on either side
+_LEAST_CYCLES, _MOST_CYCLES = 6_000, 200_000  # of the call's middle frequency, in an excerpt
+_LEAST_HEARD_S, _MOST_HEARD_S = 1.5, 30.0
+_FLOOR_QUANTILE, _LEAST_RANGE_DB, _MOST_RANGE_DB = 0.35, 30, 65
+_INK = [(255, 255, 255), (214, 226, 235), (122, 160, 190), (44, 84, 134), (18, 30, 68), (4, 6, 20)]
+_GREYS = 64
+_PLAYED_RATES_HZ = (8_000, 16_000, 24_000, 32_000, 44_100)
+_PEAK, _MOST_GAIN, _FADE_S = 0.7, 1_000, 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    """Part of a recording. The picture and the sound are made when first asked for.
+
+    Attributes
+    ----------
+    start_s, end_s
+        Times in the recording, of the picture's left and right edges. A very long event runs past `end_s`.
+    fmin_hz, fmax_hz
+        The picture's bottom and top edges, on a linear axis.
+    speed
+        How much faster than life `wav` plays: 0.1 for most bats.
+    """
+
+    sound: Sound
+    start_s: float
+    end_s: float
+    fmin_hz: float
+    fmax_hz: float
+    speed: float
+
+    @cached_property
+    def png(self) -> bytes:
+        """A spectrogram without axes, dark on white, to be stretched to any shape."""
+        hop_s = self.sound.duration_s / _COLUMNS
+        row_hz = (self.fmax_hz - self.fmin_hz) / _ROWS
+        levels = levels_on_grid(
+            self.sound.samples,
+            rate_hz=self.sound.rate_hz,
+            hop_s=hop_s,
+            window_s=max(1.3 * math.sqrt(hop_s / row_hz), 2 * hop_s),  # blurs about as many rows as columns
+            bands=_ROWS,
+            fmin_hz=self.fmin_hz - row_hz / 2,
+            fmax_hz=self.fmax_hz + row_hz / 2,
+            knee_hz=1e6 * self.fmax_hz,  # so far above the band that the spacing is even
+        )
+        floor, peak = np.quantile(levels[::2, ::2], [_FLOOR_QUANTILE, 0.9999])
+        floor = max(floor, peak - _MOST_RANGE_DB)
+        darkness = np.clip((levels[::-1] - floor) / max(peak - floor, _LEAST_RANGE_DB), 0, 1)
+        picture = Image.fromarray(np.rint(darkness * (_GREYS - 1)).astype(np.uint8))
+        inks = [np.interp(np.linspace(0, 1, _GREYS), np.linspace(0, 1, len(_INK)), ink) for ink in np.transpose(_INK)]
+        picture.putpalette(np.column_stack(inks).astype(np.uint8).tobytes())
+        picture.save(file := io.BytesIO(), "png", compress_level=3)
+        return file.getvalue()
+
+    @cached_property
+    def wav(self) -> bytes:
+        """16-bit sound at `speed` and a steady peak level, at the least usual rate that holds the picture's band."""
+        rate_hz = next((rate for rate in _PLAYED_RATES_HZ if rate >= 2 * self.fmax_hz * self.speed), 48_000)
+        played = Sound(self.sound.samples - self.sound.samples.mean(), round(self.sound.rate_hz * self.speed))
+        samples = played.resampled(rate_hz).samples
+        ramp = np.minimum(np.arange(len(samples)) / (_FADE_S * rate_hz), 1)
+        samples = samples * ramp * ramp[::-1]
+        gain = _PEAK / max(np.abs(samples).max(), _PEAK / _MOST_GAIN)
+        with wave.open(file := io.BytesIO(), "wb") as writer:
+            writer.setparams((1, 2, rate_hz, 0, "NONE", ""))
+            writer.writeframes(np.rint(samples * gain * 32767).astype(np.int16).tobytes())
+        return file.getvalue()
+
+
+def excerpt(clip: Clip, start_s: float, end_s: float, band_hz: Sequence[float] | None = None) -> Excerpt:
+    """Cut out an event with some context, within the clip's recording but not only within the clip.
+
+    Parameters
+    ----------
+    start_s, end_s
+        The event's times in the recording. Of one that would play for over 30 s, the beginning is taken.
+    band_hz
+        The bottom, middle and top of the calls. By default they are measured.
+
+    Raises
+    ------
+    AudioError
+        If the recording cannot be read there.
+    """
+    if band_hz is None or not (np.isfinite(band_hz).all() and band_hz[1] > 0):
+        band_hz = _measured_band_hz(clip, start_s, end_s)
+    low_hz, middle_hz, high_hz = band_hz
+    speed = playback_speed(middle_hz)
+    most_s = min(_MOST_HEARD_S * speed, _MOST_CYCLES / middle_hz)
+    least_s = max(_LEAST_HEARD_S * speed, min(_LEAST_CYCLES / middle_hz, 3 * speed))
+    event_s = end_s - start_s
+    length_s = min(max(event_s * (1 + 2 * _CONTEXT), least_s), most_s)
+    first_s = max(start_s - max(length_s - event_s, length_s / 25) / 2, 0)
+    sound = _read(clip, first_s, first_s + length_s)
+
+    margin_hz = max(0.35 * (high_hz - low_hz), 0.35 * middle_hz)
+    fmax_hz = min(high_hz + margin_hz, sound.rate_hz / 2)
+    fmin_hz = low_hz - margin_hz
+    fmin_hz = fmin_hz if 0.15 * fmax_hz < fmin_hz < 0.7 * fmax_hz else 0
+    return Excerpt(sound, first_s, first_s + sound.duration_s, float(fmin_hz), float(fmax_hz), speed)
+
+
+def playback_speed(middle_hz: float) -> float:
+    """A round factor that brings calls at this frequency to where they are easily heard.
+
+    >>> [playback_speed(hz) for hz in (20, 120, 500, 8_000, 13_000, 45_000, 110_000)]
+    [20.0, 4.0, 1.0, 1.0, 0.25, 0.1, 0.05]
+    """
+    limits = [(35, 20.0), (80, 10.0), (200, 4.0), (10_000, 1.0), (17_000, 0.25), (80_000, 0.1)]
+    return next((speed for below_hz, speed in limits if middle_hz < below_hz), 0.05)
+
+
+def _measured_band_hz(clip: Clip, start_s: float, end_s: float) -> list[float]:
+    from tymbal.dsp.survey import call_band_hz
+
+    source = clip.source
+    rate_hz = source.rate_hz if isinstance(source, Sound) else probe(source, expansion=clip.expansion).rate_hz
+    sound = _read(clip, start_s, start_s + min(max(end_s - start_s, 2**10 / rate_hz), 2**20 / rate_hz))
+    return call_band_hz(sound.samples, rate_hz).tolist()
+
+
+def _read(clip: Clip, start_s: float, end_s: float) -> Sound:
+    if not isinstance(clip.source, Sound):
+        return read(clip.source, start_s=start_s, end_s=end_s, channel=clip.channel, expansion=clip.expansion)
+    rate_hz = clip.source.rate_hz
+    samples = clip.source.samples[round(start_s * rate_hz) : math.ceil(end_s * rate_hz)]
+    if not len(samples):
+        raise AudioError(f"{clip.name}: the span starts at {start_s:g} s, past its end. Check the times.")
+    return Sound(samples, rate_hz)
