@@ -16,17 +16,17 @@ from tymbal.errors import AudioError, DataError
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
 from tymbal.progress import count, log
-from tymbal.steps.sounds import CallBand
+from tymbal.steps.sounds import Contrast
 
 _STRETCH_S = 60
 _FEWEST_SAMPLES, _MOST_SAMPLES = 2**20, 2**23
-_MEASURED_CALLS = 12  # of each class
+_MEASURED_CALLS = 16  # of each class
 _TOLERATED = 0.05  # the share of calls that may start past the end of their recording
 
 
 def cut(clips: list[Clip], table: pd.DataFrame, runner: Runner) -> tuple[list[Clip], pd.DataFrame]:
     """Each recording's stretches that have any mark, with their rows. One that cannot be read stays whole."""
-    stretches, rows, marks, late = [], [], [], []
+    stretches, rows, marks, lengths_s, late = [], [], [], [], []
     for row, (clip, own, edges) in enumerate(zip(clips, table["marks"], runner.map(_edges, clips), strict=True)):
         late += [(clip.name, mark.start_s, edges[-1]) for mark in calls(own) if mark.start_s >= edges[-1]]
         for start_s, end_s, inside in zip(edges, edges[1:], _dealt(own, edges), strict=False):
@@ -34,13 +34,14 @@ def cut(clips: list[Clip], table: pd.DataFrame, runner: Runner) -> tuple[list[Cl
                 stretches.append(clip if len(edges) == 2 else replace(clip, start_s=start_s, end_s=end_s))
                 rows.append(row)
                 marks.append(inside)
+                lengths_s.append(end_s - start_s)
     if late:
         name, start_s, length_s = late[0]
         problem = f"{count(len(late), 'call')} start past the end, as at {start_s:g} s in {name} ({length_s:g} s long)."
         if len(late) > _TOLERATED * sum(len(calls(own)) for own in table["marks"]):
             raise DataError(f"{problem} Give times in true seconds from the start of each file, even if it is slowed.")
         log.warning(f"{problem} They are left out.")
-    marks = _with_bands(stretches, marks, runner)
+    marks = _measured(stretches, marks, lengths_s, runner)
     return stretches, table.iloc[rows].assign(marks=marks, label=rarest_labels(marks))
 
 
@@ -64,23 +65,21 @@ def _dealt(marks: Marks, edges: list[float]) -> list[Marks]:
     return [within(near[part], *span) for part, span in enumerate(itertools.pairwise(edges))]
 
 
-def _with_bands(clips: list[Clip], marks: list[Marks], runner: Runner) -> list[Marks]:
-    """Measure some calls of each class, against the sound on either side, unless the annotations give their band."""
-    unmeasured = defaultdict(list)
-    for place, own in enumerate(marks):
+def _measured(clips: list[Clip], marks: list[Marks], lengths_s: list[float], runner: Runner) -> list[Marks]:
+    """Measure some calls of each class against the sound on either side, unless the annotations give their band."""
+    spans = defaultdict(list)
+    for place, (clip, own, length_s) in enumerate(zip(clips, marks, lengths_s, strict=True)):
         for index, mark in enumerate(own):
-            if mark.value == 1 and not mark.band_hz:
-                unmeasured[mark.label].append((place, index))
-    chosen = [pair for pairs in unmeasured.values() for pair in pairs[:: -(-len(pairs) // _MEASURED_CALLS)]]
-    spans = []
-    for place, index in chosen:
-        clip, (start_s, end_s, *_) = clips[place], marks[place][index]
-        length_s = end_s - start_s
-        start_s, end_s = clip.start_s + max(start_s - length_s, 0), clip.start_s + end_s + length_s
-        spans.append(replace(clip, start_s=start_s, end_s=min(end_s, clip.end_s or np.inf)))
-    (bands,), failures = runner.attempt([CallBand(sound=Decode())], spans)
+            side_s = (mark.end_s - mark.start_s) / 2
+            if mark.value == 1 and not mark.band_hz and 0 < side_s <= min(mark.start_s, length_s - mark.end_s):
+                span = clip.start_s + mark.start_s - side_s, clip.start_s + mark.end_s + side_s
+                spans[mark.label].append((place, index, span))
+    chosen = [each for own in spans.values() for each in own[:: -(-len(own) // _MEASURED_CALLS)]]
+    around = [replace(clips[place], start_s=start_s, end_s=end_s) for place, _, (start_s, end_s) in chosen]
+    (contrasts,), failures = runner.attempt([Contrast(sound=Decode())], around)
     measured = [list(own) for own in marks]
-    for (place, index), band in zip((p for at, p in enumerate(chosen) if at not in failures), bands, strict=True):
-        if np.isfinite(band).all():
-            measured[place][index] = marks[place][index]._replace(band_hz=tuple(band.tolist()))
+    for (place, index, _), found in zip(
+        (c for at, c in enumerate(chosen) if at not in failures), contrasts, strict=True
+    ):
+        measured[place][index] = marks[place][index]._replace(contrast_db=tuple(found.round().tolist()))
     return list(map(tuple, measured))

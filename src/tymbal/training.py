@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tymbal.data.marks import calls
 from tymbal.dataset import Data, Dataset, read_data, survey
 from tymbal.errors import DataError
-from tymbal.evaluation.ranking import mean_precision, mean_precision_interval
+from tymbal.evaluation.ranking import mean_precision
 from tymbal.evaluation.splits import Protocol, Splits
 from tymbal.evaluation.testing import LONG_S, announce, as_detector, cross_validate, training_set
 from tymbal.files import check_writable
@@ -121,26 +121,24 @@ def _checking_splits(dataset: Dataset, plan: Plan, seed: int) -> Splits | None:
     return splits._replace(splits=[fullest], protocol=f"split {fullest.name} of {splits.protocol}")
 
 
-def _validation_score(dataset: Dataset, training: Training, peaks: NDArray[Any]) -> dict[str, Any] | None:
-    """cmAP on the stretches that a network was calibrated on, from before it went on to learn from them too."""
-    held = np.isfinite(peaks[:, 0])
-    truth, groups = training.targets[held], training.groups[held]
-    telling = (truth == 1).any(axis=0) & (truth == 0).any(axis=0)
-    if np.isin(groups, training.groups[~held & ~training.validation]).any() or not telling.any():
-        log.warning(
-            "There is no held-out score: that takes several groups of recordings, some with a class and some without. "
-            "`tymbal evaluate` gives precision and recall from two groups up."
-        )
+def _validation_score(dataset: Dataset, training: Training, tallies: NDArray[Any]) -> dict[str, Any] | None:
+    """How a network did on its validation recordings, before it went on to learn from them too."""
+    held = np.isfinite(tallies[:, 0, 0])
+    truth, groups, peaks = training.targets[held], training.groups[held], tallies[held, 0]
+    right, wrong, found, marked = tallies[held, 1:].sum(axis=(0, 2))
+    if not marked or np.isin(groups, training.groups[~training.validation]).any():
+        log.warning("There is no held-out score, as no class is marked in two groups. Annotate another recording.")
         return None
-    truth, peaks = truth[:, telling], peaks[held][:, telling]
-    score, (low, high) = float(mean_precision(truth, peaks)), mean_precision_interval(truth, peaks, groups)
+    scores = {"precision": float(right / max(right + wrong, 1)), "recall": float(found / marked)}
     verdict = (
-        f"cmAP {score:.1%} (95% interval {low:.1%} to {high:.1%}) over {count(telling.sum(), 'class')}, on "
-        f"{count(len(truth), 'stretch')} of recording in {count(len(set(groups)), 'group')}, halfway through training.\n"
-        f"Kept on one side of the split: {dataset.grouping}."
+        f"At a score of 0.5, {scores['recall']:.0%} of {count(int(marked), 'call')} in {count(len(set(groups)), 'group')} "
+        f"were found, and {right:,.0f} of {count(int(right + wrong), 'detection')} were right."
     )
-    caution = "This is one small split. `tymbal evaluate` tests every recording, with precision and recall."
-    return {"verdict": verdict, "cautions": [caution], "cmap": score, "intervals": {"cmap": (low, high)}}
+    if (telling := (truth == 1).any(axis=0) & (truth == 0).any(axis=0)).any():
+        scores["cmap"] = float(mean_precision(truth[:, telling], peaks[:, telling]))
+        verdict += f" cmAP was {scores['cmap']:.0%} over {count(telling.sum(), 'class')}."
+    caution = "That is one small split, halfway through training. `tymbal evaluate` tests every recording."
+    return {"verdict": f"{verdict}\nKept on one side of the split: {dataset.grouping}.", "cautions": [caution]} | scores
 
 
 def _family_weights(fitted: Node) -> dict[str, float]:

@@ -20,7 +20,8 @@ class Mark(NamedTuple):
     end_s: float
     label: str | None
     value: float
-    band_hz: tuple[float, ...] = ()  # the bottom, middle and top of the call, where known
+    band_hz: tuple[float, ...] = ()  # the bottom, middle and top of the call, where the annotation gives them
+    contrast_db: tuple[float, ...] = ()  # how far it rises above its surroundings, where that was measured
 
 
 Marks = tuple[Mark, ...]

@@ -6,22 +6,31 @@ from numpy.typing import NDArray
 
 _Array = NDArray[np.float32]
 _GROUPS = 8
-_RANGE_DB = 80
-_GRAIN_DB = 4  # how far plain noise strays above its median
+_RANGE_DB, _DEPTH_DB = 80, 20
+GRAIN_DB = 4  # how far plain noise strays above its median
+_NARROW = 9  # bands
 _FLANK = 3  # bands from a ridge to its flanks
 
 
-def salience(levels: _Array, columns: int) -> NDArray[np.floating]:
-    """For each window of `columns`, by its first column: how much stands above each band's usual level near its middle.
+def background_db(levels: _Array) -> _Array:
+    """Each band's usual level, without any narrow steady sound, which may be a call."""
+    usual = _median(levels[:, :: 1 + levels.shape[1] // 512])[:, 0]
+    for extreme in np.min, np.max:
+        usual = extreme(sliding_window_view(np.pad(usual, _NARROW // 2, "edge"), _NARROW), axis=1)
+    return usual
+
+
+def salience(levels: _Array, bars_db: _Array, columns: int) -> NDArray[np.floating]:
+    """For each window of `columns`, by its first column: how much rises above each band's bar, near its middle most.
 
     >>> levels = np.zeros((4, 20), np.float32)
     >>> levels[1, 12] = 30
-    >>> int(salience(levels, 5).argmax())
+    >>> int(salience(levels, np.full(4, 5), 5).argmax())
     10
     """
-    usual = _median(levels[:, :: 1 + levels.shape[1] // 512])
-    excess = np.maximum(levels - (usual + _GRAIN_DB), 0)
-    return np.convolve(np.einsum("bt,bt->t", excess, excess), np.hanning(columns + 2)[1:-1], "valid")
+    excess = np.maximum(levels - bars_db[:, None], 0)
+    weights = 0.2 + np.hanning(columns + 2)[1:-1]
+    return np.convolve(np.einsum("bt,bt->t", excess, excess), weights, "valid")
 
 
 def spaced_peaks(values: NDArray[np.floating], apart: int) -> NDArray[np.intp]:
@@ -39,14 +48,19 @@ def spaced_peaks(values: NDArray[np.floating], apart: int) -> NDArray[np.intp]:
     return np.sort(np.array(taken, np.intp))
 
 
-def outline(windows: _Array) -> _Array:
+def outline(windows: _Array, grain_db: _Array) -> _Array:
     """Describe (windows, bands, columns) levels whatever their gain: what is steady, what stands out, and how narrow.
 
-    Wind and rain rise and fall in many bands at once, where most calls make a ridge that lasts.
+    Wind and rain rise and fall in many bands at once, where most calls make a ridge that lasts. Changes count in
+    units of `grain_db`, which is how far plain noise strays in each band.
     """
-    levels = np.maximum(windows, windows.max(axis=(1, 2), keepdims=True) - _RANGE_DB)
-    steady = _median(levels)
-    changes = levels - steady
+    steady = _median(windows)
+    # Far below the rest there is only a filter's stop band, or the flicker of a lossy codec.
+    lowest = np.maximum(
+        windows.max(axis=(1, 2), keepdims=True) - _RANGE_DB, _median(steady[..., 0])[..., None] - _DEPTH_DB
+    )
+    levels, steady = np.maximum(windows, lowest), np.maximum(steady, lowest)
+    changes = (levels - steady) * (GRAIN_DB / grain_db)[:, None]
     smooth = _moving_mean(changes, 3)
     envelope = changes.mean(axis=1)
     ridges = _ridges(changes)
@@ -55,7 +69,7 @@ def outline(windows: _Array) -> _Array:
     detail = changes - envelope[:, None]
     steps = [np.abs(envelope[:, lag:] - envelope[:, :-lag]).mean(axis=1) for lag in (1, 3, 9)]
     sizes = [
-        _by_group(smooth) - _GRAIN_DB,
+        _by_group(smooth) - GRAIN_DB,
         _by_group(short),
         _by_group(_ridges(steady)),
         np.column_stack([part.max(axis=(1, 2)) for part in (ridges, short, long, _ridges(steady))]),
@@ -86,8 +100,8 @@ def _moving_mean(values: _Array, length: int) -> _Array:
 
 
 def _ridges(levels: _Array) -> _Array:
-    """How far each band stands above the louder of its flanks; the outermost bands have only one."""
-    padded = np.pad(levels, ((0, 0), (_FLANK, _FLANK), (0, 0)), "reflect")
+    """How far each band stands above the louder of its flanks; the outermost bands never do."""
+    padded = np.pad(levels, ((0, 0), (_FLANK, _FLANK), (0, 0)), "edge")
     return levels - np.maximum(padded[:, : -2 * _FLANK], padded[:, 2 * _FLANK :])
 
 

@@ -1,13 +1,24 @@
 """Quick measurements of a clip, from which front ends are chosen and copies are found."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
+from tymbal.dsp.filterbank import band_edges_hz
 from tymbal.dsp.fourier import stft_magnitude
+from tymbal.dsp.levels import as_decibels, as_power, levels_on_grid
 
 SKETCH_SIZE = 16
 _SKETCH_PERIOD = 4093
-_CHANCE_RISE_DB = 9  # more than plain noise rises by chance
+_CHANCE_RISE_DB = 3.5  # more than plain noise rises by chance
+_CONTRAST_BANDS: dict[str, Any] = {
+    "bands": 107,
+    "fmin_hz": 4.0,
+    "fmax_hz": 2.0**20,
+    "knee_hz": 0.0,
+}  # sixths of an octave
+CONTRAST_HZ = band_edges_hz(**_CONTRAST_BANDS)[1:-1]
 _PROJECTION = np.sin(np.arange(_SKETCH_PERIOD * SKETCH_SIZE) ** 2.0).reshape(-1, SKETCH_SIZE).astype(np.float32)
 
 
@@ -42,18 +53,19 @@ def sketch(values: NDArray[np.floating]) -> NDArray[np.float32]:
     return projected / max(np.linalg.norm(projected), np.float32(1e-30))
 
 
-def standing_band_hz(samples: NDArray[np.float32], rate_hz: int) -> NDArray[np.float64]:
-    """The bottom, middle and top of what rises well above its own usual level, however loud the rest; NaN if nothing."""
-    window = int(np.clip(nearest_power_of_two(3 * np.sqrt(len(samples))), 32, 8192))
-    power = np.square(stft_magnitude(samples - samples.mean(), window=window, hop=window // 2)[1:, 1:-1]) + 1e-14
-    if power.shape[1] < 8:
+def contrast_db(samples: NDArray[np.float32], rate_hz: int) -> NDArray[np.float32]:
+    """How far the middle half of a sound rises above the rest, at each of `CONTRAST_HZ`."""
+    hop_s = len(samples) / rate_hz / 32
+    levels = levels_on_grid(samples, rate_hz=rate_hz, hop_s=hop_s, window_s=2 * hop_s, **_CONTRAST_BANDS)
+    levels = np.maximum(levels, levels.max() - 70)
+    rise = as_decibels(as_power(levels[:, 8:24]).mean(axis=1)) - np.median(np.delete(levels, slice(8, 24), 1), axis=1)
+    return rise * (CONTRAST_HZ * hop_s > 1)  # the window holds too few periods of anything lower
+
+
+def rising_band_hz(contrasts_db: NDArray[np.floating]) -> NDArray[np.float64]:
+    """The bottom, peak and top of the band that rises in many of several `contrast_db`; NaN if there is none."""
+    if len(contrasts_db) < 3:
         return np.full(3, np.nan)
-    power = power[:-2] + power[1:-1] + power[2:]
-    power = power[:, :-2] + power[:, 1:-1] + power[:, 2:]
-    peaks = power.max(axis=1)
-    rise_db = 10 * np.log10(peaks / np.maximum(np.median(power, axis=1), 1e-6 * peaks.max()))
-    excess = np.maximum(rise_db - max(_CHANCE_RISE_DB, rise_db.max() / 2), 0)
-    if not excess.any():
-        return np.full(3, np.nan)
-    total = np.cumsum(excess)
-    return (np.searchsorted(total, total[-1] * np.array([0.02, 0.5, 0.98])) + np.arange(1, 4)) * rate_hz / window
+    usual = np.quantile(contrasts_db, 0.7, axis=0)
+    rising = np.flatnonzero(usual > max(_CHANCE_RISE_DB * (1 + len(contrasts_db) ** -0.5), usual.max() / 2.5))
+    return CONTRAST_HZ[[rising[0], usual.argmax(), rising[-1]]] if len(rising) else np.full(3, np.nan)

@@ -3,16 +3,22 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from tymbal.dsp.filterbank import SILENCE_DB
+
 _Array = NDArray[np.float32]
 
 
-def weather(white: _Array, count: int, columns: int, hop_s: float, rng: np.random.Generator) -> _Array:
+def weather(
+    white: _Array, count: int, columns: int, hop_s: float, rng: np.random.Generator, floors: _Array | None = None
+) -> _Array:
     """(count, bands, columns) pictures of noise, each with a mean level near 0 dB.
 
     Parameters
     ----------
     white : (bands, more than `columns`) array
         The power of white noise through the same front end, with a mean of 1, which gives the right grain.
+    floors : (any, bands) array, optional
+        The power of real backgrounds, on which half of the pictures are then built.
     """
     bands = len(white)
 
@@ -25,6 +31,12 @@ def weather(white: _Array, count: int, columns: int, hop_s: float, rng: np.rando
         return ((rng.random((count, 1, 1)) < chance) * 10 ** (levels / 10)).astype(np.float32)
 
     steady = _spectra(count, bands, rng)
+    passed = np.ones_like(steady)
+    passed[1::4] = np.linspace(0, 1, bands)[:, None] < rng.uniform(0.4, 1, (len(passed[1::4]), 1, 1))  # a lower rate
+    if floors is not None:
+        real = floors[rng.integers(len(floors), size=len(steady[::2])), :, None]
+        passed[::2] = real > 10 ** (SILENCE_DB / 10 + 0.5)
+        steady[::2] = real / np.median(real, axis=1, keepdims=True) * steady[::2] ** 0.15
     gusts = _wander(count, columns, np.maximum(10 ** rng.uniform(-1.2, 0.5, count) / hop_s, 4), rng)[:, None]
     gusts = 10 ** (gusts * rng.uniform(0.1, 1, (count, 1, 1)).astype(np.float32))
     gusting = np.where(rng.random((count, 1, 1)) < 0.5, steady, steady * _spectra(count, bands, rng) ** 0.7)
@@ -32,8 +44,10 @@ def weather(white: _Array, count: int, columns: int, hop_s: float, rng: np.rando
     for _ in range(2):
         colour = np.where(rng.random((count, 1, 1)) < 0.3, 1, _spectra(count, bands, rng))
         smooth = rng.random((count, 1, 1), np.float32)  # a click has no grain, and a splash has
-        power += share(0.35, -5, 30) * colour * _drops(count, columns, hop_s, rng) * (smooth + (1 - smooth) * grains())
-    return power / np.exp(np.log(power + 1e-12).mean(axis=(1, 2), keepdims=True))
+        ringing = _ringing(count, bands, columns, rng)
+        texture = (smooth + (1 - smooth) * grains()) * ringing
+        power += share(0.3, -10, 30) * colour * _drops(count, columns, hop_s, rng) * texture
+    return passed * power / np.exp(np.log(power.mean(axis=2, keepdims=True)).mean(axis=1, keepdims=True))
 
 
 def _spectra(count: int, bands: int, rng: np.random.Generator) -> _Array:
@@ -45,6 +59,14 @@ def _spectra(count: int, bands: int, rng: np.random.Generator) -> _Array:
     below = np.maximum(rng.uniform(-2, 0.5, (count, 1)) - height, 0)
     filter_db = -np.minimum(rng.uniform(50, 300, (count, 1)) * (above + below), 60)
     return (10 ** ((slope_db + humps_db + filter_db) / 10)).astype(np.float32)[..., None]
+
+
+def _ringing(count: int, bands: int, columns: int, rng: np.random.Generator) -> _Array:
+    """Gains that give each drop broad resonances of its own."""
+    knots = 12
+    spread = np.maximum(1 - np.abs(np.linspace(0, knots - 1, bands)[:, None] - np.arange(knots)), 0).astype(np.float32)
+    nepers = rng.standard_normal((count, knots, columns), np.float32) * rng.random((count, 1, 1), np.float32)
+    return np.exp(spread @ nepers)
 
 
 def _wander(count: int, length: int, spans: NDArray[np.floating], rng: np.random.Generator) -> _Array:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tymbal.data.marks import Mark, Marks, paint
 from tymbal.dsp.levels import as_decibels, as_power
-from tymbal.dsp.salience import salience
+from tymbal.dsp.salience import GRAIN_DB, background_db, salience
 from tymbal.dsp.weather import weather
 from tymbal.steps.frames import FRAME_COLUMNS, Levels, white_power
 
@@ -132,5 +132,6 @@ def with_quiet_as_background(marks: Marks, picture: NDArray[Any], hop_s: float) 
 
 def _frames(picture: NDArray[Any], hop_s: float) -> tuple[NDArray[Any], NDArray[Any]]:
     """How much stands out in each frame, and when it starts."""
-    standing = salience(picture.astype(np.float32), min(FRAME_COLUMNS, picture.shape[1]))[::FRAME_COLUMNS]
+    levels = picture.astype(np.float32)
+    standing = salience(levels, background_db(levels) + GRAIN_DB, min(FRAME_COLUMNS, levels.shape[1]))[::FRAME_COLUMNS]
     return standing, np.arange(len(standing)) * FRAME_COLUMNS * hop_s

@@ -1,5 +1,6 @@
 """Tuning a network to score each class in each frame, then calibrating it and setting its thresholds."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
@@ -28,20 +29,22 @@ if TYPE_CHECKING:
     from tymbal.nets.classifiers import FrameClassifier
 
 _Array = NDArray[np.float32]
+TALLIES = ("peak score", "right detections", "false alarms", "calls found", "calls")
 _BATCH = 8
 _STEPS_PER_EPOCH = 100
 _FIRST_SHARE = 0.55  # of the steps, taken without the validation recordings
 _CATCHING_UP = 2  # how much more often those are drawn afterwards
 _MOST_BYTES = 1 << 30  # of pictures held for training
-_CANDIDATE = 0.1  # the raw score from which a run of frames is used for calibration
-_PRIOR, _PRIOR_DEVIATIONS = (1, 0, -np.log(POSITIVE_WEIGHT)), (0.2, 0.2, 0.7)
+_CANDIDATE = 0.05  # the raw score from which a run of frames is used for calibration
+_PRIOR, _PRIOR_DEVIATIONS = (1.0, 0.0, -math.log(POSITIVE_WEIGHT)), (0.2, 0.2, 0.7)
 _WEATHERS = 64
 
 
 class TuneFrames(Learner):
     """A network is tuned without the validation recordings, which then calibrate it and set its thresholds.
 
-    It goes on to learn from all the recordings, for the rest of the `steps`.
+    It goes on to learn from all the recordings, for the rest of the `steps`. What it holds out are the
+    validation recordings' `TALLIES` at a score of 0.5, before anything has been fitted to them.
     """
 
     levels: Levels
@@ -62,10 +65,11 @@ class TuneFrames(Learner):
         network = self._train(None, crops, first_steps, training, first)
         trial = self._as_step(network)
         logits = list(training.runner.map(trial.compute, [one.astype(np.float32) for one in compress(pictures, held)]))
-        scores = _calibrated(trial, logits, list(compress(marks, held)), training.classes)
-        held_out = np.full((len(training.clips), len(training.classes)), np.nan)
-        for place, own in zip(places[held], logits, strict=True):
-            held_out[place] = scores.compute(own).max(axis=0)
+        held_marks, raw = list(compress(marks, held)), _uncalibrated(trial)
+        scores = _calibrated(raw, logits, held_marks, training.classes)
+        held_out = np.full((len(training.clips), len(TALLIES), len(training.classes)), np.nan)
+        for place, own, own_marks in zip(places[held], logits, held_marks, strict=True):
+            held_out[place] = _tally(raw, own, own_marks, training.classes, np.array([0.5]))[:, 0]
 
         if held.any():
             crops = Crops(self.levels, pictures, marks, training.classes, np.where(held, _CATCHING_UP, 1))
@@ -116,7 +120,8 @@ class TuneFrames(Learner):
         from tymbal.nets.classifiers import LogitsAlone
         from tymbal.nets.export import to_onnx
 
-        return FrameLogits(levels=self.levels, onnx=to_onnx(LogitsAlone(network), (1, 1, self.levels.bands, COLUMNS)))
+        onnx = to_onnx(LogitsAlone(network), (1, 1, self.levels.bands, COLUMNS))
+        return FrameLogits(levels=self.levels, onnx=onnx, classes=network.classes)
 
 
 def _has_background(marks: Sequence[Marks]) -> bool:
@@ -125,11 +130,15 @@ def _has_background(marks: Sequence[Marks]) -> bool:
     return checked >= 1.1 * sum(mark.end_s - mark.start_s for own in marks for mark in calls(own))
 
 
+def _uncalibrated(network: FrameLogits) -> FrameScores:
+    return FrameScores(logits=network, weights=_PRIOR[:2], offset=_PRIOR[2], thresholds=())
+
+
 def _calibrated(
-    network: FrameLogits, logits: Sequence[_Array], marks: Sequence[Marks], classes: Sequence[str]
+    step: FrameScores, logits: Sequence[_Array], marks: Sequence[Marks], classes: Sequence[str]
 ) -> FrameScores:
     """Scores whose peak is the chance that an event is right, and each class's best threshold on them."""
-    step = FrameScores(logits=network, weights=(1, 0), offset=0, thresholds=())
+    network = step.logits
     rows: list[tuple[float, ...]] = []
     for own, own_marks in zip(logits, marks, strict=True):
         frames = step.moments(step.compute(own), len(own) * network.frame_s)
@@ -141,20 +150,27 @@ def _calibrated(
     table = np.array(rows).reshape(-1, 4)
     *weights, offset = fit_logistic(table[:, :2], table[:, 2], table[:, 3], _PRIOR, _PRIOR_DEVIATIONS)
     step = replace(step, weights=(weights[0], weights[1]), offset=offset)
+    tallies = (_tally(step, *pair, classes, CANDIDATES) for pair in zip(logits, marks, strict=True))
+    _, right, wrong, found, marked = sum(tallies, np.zeros((len(TALLIES), len(CANDIDATES), len(classes))))
+    return replace(step, thresholds=tuple(best_thresholds(right, wrong, found, marked[0]).tolist()))
 
-    right, wrong, found = np.zeros((3, len(CANDIDATES), len(classes)))
-    totals = np.zeros(len(classes))
-    for own, own_marks in zip(logits, marks, strict=True):
-        frames = step.moments(step.compute(own), len(own) * network.frame_s)
-        for row, threshold in enumerate(CANDIDATES):
-            events = find_events(frames, threshold)
-            verdicts = judge(events, own_marks, classes)
-            np.add.at(right[row], events["label"], verdicts == 1)
-            np.add.at(wrong[row], events["label"], verdicts == 0)
-        for mark in calls(own_marks):
-            totals[place := classes.index(str(mark.label))] += 1
-            found[:, place] += peak_during(mark, frames, place) >= CANDIDATES
-    return replace(step, thresholds=tuple(best_thresholds(right, wrong, found, totals).tolist()))
+
+def _tally(
+    step: FrameScores, logits: _Array, marks: Marks, classes: Sequence[str], thresholds: NDArray[Any]
+) -> NDArray[Any]:
+    """The `TALLIES` of one recording, for each threshold and class."""
+    frames = step.moments(step.compute(logits), len(logits) * step.logits.frame_s)
+    peak, right, wrong, found, marked = tallies = np.zeros((len(TALLIES), len(thresholds), len(classes)))
+    peak[:] = frames.scores.max(axis=0)
+    for row, threshold in enumerate(thresholds):
+        events = find_events(frames, threshold)
+        verdicts = judge(events, marks, classes)
+        np.add.at(right[row], events["label"], verdicts == 1)
+        np.add.at(wrong[row], events["label"], verdicts == 0)
+    for mark in calls(marks):
+        marked[:, place := classes.index(str(mark.label))] += 1
+        found[:, place] += peak_during(mark, frames, place) >= thresholds
+    return tallies
 
 
 def _above_weather(step: FrameScores, pictures: Sequence[NDArray[Any]]) -> FrameScores:

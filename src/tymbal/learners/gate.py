@@ -8,30 +8,32 @@ from numpy.typing import NDArray
 from tymbal.data.folds import interleave_classes
 from tymbal.data.marks import is_background
 from tymbal.dsp.levels import as_decibels, as_power
-from tymbal.dsp.salience import outline, salience
+from tymbal.dsp.salience import background_db, outline, salience
 from tymbal.dsp.similarity import rbf
 from tymbal.dsp.weather import weather
 from tymbal.graph.fitting import INNER_FOLDS, Training
 from tymbal.learners.kernels import solve_low_rank
 from tymbal.learners.thresholds import clip_thresholds
+from tymbal.progress import log, some
 from tymbal.steps.frames import Levels, white_power
 from tymbal.steps.windows import Gate
 
 _Array = NDArray[np.float32]
-_CLIPS = 160  # or `_CLIPS_OF_EACH` for each class, if that is more
+_CLIPS = 120  # or `_CLIPS_OF_EACH` for each class, if that is more
 _CLIPS_OF_EACH = 10
-_WINDOWS = 800  # of calls, at the least, and of weather
-_LANDMARKS = 512
+_CALLS, _WEATHERS = 500, 1500  # windows of each, at the least
+_LANDMARKS = 384
 _WIDTH = 1.5  # gamma times the mean squared distance between windows
 _RIDGE = 0.3
-_LEAST_LIKENESS = 0.5
+_BARS = 0.6, 0.72  # the range of the likeness that a window needs
+_LIKE_WEATHER = 0.3
+_BEYOND_CHANCE = 3  # times the most that stands out in a sample of plain noise
 _SHORT_S = 0.5  # windows shorter than this are so many that by default they do not overlap
 
 
 def fit_gate(levels: Levels, columns: int, held_out: NDArray[Any], training: Training) -> Gate:
     """Regress 1 for windows of the training calls, clean and in noise, against 0 for synthetic weather.
 
-    A class whose held-out calls are mostly taken for weather, as those of rain are, gets a lower bar.
     `held_out` are the classifier's scores, from which its thresholds come.
     """
     rng = np.random.default_rng(training.seed)
@@ -39,55 +41,91 @@ def fit_gate(levels: Levels, columns: int, held_out: NDArray[Any], training: Tra
     order = interleave_classes(training.labels, training.seed)
     order = order[present[order].any(axis=1)][: max(_CLIPS, _CLIPS_OF_EACH * len(training.classes))]
     pictures = training.runner.each(levels, [training.clips[place] for place in order])
-    turns = np.resize(np.arange(len(order)), max(_WINDOWS, 2 * len(order)))
-    white = white_power(levels, 8 * columns)
-    windows = np.stack([_window(pictures[turn], white, columns, rng) for turn in turns])
-    noisy = slice(len(order), None)
-    noise = weather(white, len(turns) - len(order), columns, levels.hop_s, rng)
-    below_db = rng.uniform(15, 50, (len(noise), 1, 1))
-    loudest = np.quantile(noise, 0.999, axis=(1, 2), keepdims=True)
-    windows[noisy] += noise / loudest * windows[noisy].max(axis=(1, 2), keepdims=True) / 10 ** (below_db / 10)
-    nothing = 1e-5 * weather(white, len(turns), columns, levels.hop_s, rng)
+    white = white_power(levels, 16 * columns)
+    grain_db = 10 * np.log10(np.quantile(white, 0.99, axis=1) / np.median(white, axis=1)).astype(np.float32)
+    floors_db = np.stack([*map(background_db, pictures)])
+
+    def standing(picture: _Array, floor_db: _Array) -> NDArray[Any]:
+        return salience(picture, floor_db + grain_db, columns)
+
+    def noises(count: int) -> _Array:
+        return weather(white, count, columns, levels.hop_s, rng, as_power(floors_db))
+
+    pictures = [_filled(*own, white, columns, rng) for own in zip(pictures, floors_db, strict=True)]
+    saliences = list(map(standing, pictures, floors_db))
+    turns = np.resize(np.arange(len(order)), max(_CALLS, 2 * len(order)))
+    windows = np.stack([_near_peak(pictures[turn], saliences[turn], rng) for turn in turns])
+    again = turns[len(order) :]
+    windows[len(order) :] = _in_noise(windows[len(order) :], floors_db[again] + grain_db, noises(len(again)), rng)
+    windows = np.concatenate([windows, as_decibels(1e-7 * noises(max(_WEATHERS, 2 * len(turns))))])
 
     wanted = present[order[turns]] & ~np.array([*map(is_background, training.classes)])
-    features = outline(as_decibels(np.concatenate([windows, nothing])))
-    targets = np.r_[wanted.any(axis=1), np.zeros(len(nothing))].astype(np.float32)
-    folds = np.r_[training.folds[order[turns]], np.arange(len(nothing)) % INNER_FOLDS]
+    targets = np.zeros((len(windows), 1), np.float32)
+    targets[: len(turns), 0] = wanted.any(axis=1)
+    folds = np.r_[training.folds[order[turns]], np.arange(len(windows) - len(turns)) % INNER_FOLDS]
+    features = np.concatenate([outline(part, grain_db) for part in np.array_split(windows, len(windows) // 128)])
     shuffled = rng.permutation(len(features))
-    landmarks = features[shuffled[:_LANDMARKS]]
-    gamma = _WIDTH / (2 * float(features.var(axis=0).sum()))
+    landmarks, gamma = features[shuffled[:_LANDMARKS]], _WIDTH / (2 * float(features.var(axis=0).sum()))
     kernel, penalties = rbf(features[shuffled], landmarks, gamma), np.full(len(features), _RIDGE, np.float32)
-    coefficients, likeness = solve_low_rank(kernel, targets[shuffled, None], penalties, folds[shuffled])
-    likeness = likeness[np.argsort(shuffled), 0][: len(order)]
-    global DEBUG
-    DEBUG = [np.quantile(likeness[own], [0.25, 0.5, 0.75]) if own.any() else None for own in wanted[: len(order)].T]
-    least = [_bar(likeness[own]) for own in wanted[: len(order)].T]
+    coefficients, likeness = solve_low_rank(kernel, targets[shuffled], penalties, folds[shuffled])
+    of_calls, of_weather = np.split(likeness[np.argsort(shuffled), 0], [len(turns)])
+
+    hiss = as_decibels(white.copy())
+    chance = _BEYOND_CHANCE * float(standing(hiss, background_db(hiss)).max())
+    plain = np.array([own.max() <= chance for own in saliences])
+    clear = np.clip(np.quantile(of_weather, 0.998) + 0.1, *_BARS)
+    least = np.array([_bar(of_calls[own], clear) for own in wanted.T], np.float32)
+    _warn(training.classes, [of_calls[: len(order)][own] for own in wanted[: len(order)].T], least)
     return Gate(
         levels=levels,
         columns=columns,
+        grain_db=grain_db,
+        chance=chance,
+        steady=np.array([plain[own].sum() > own.sum() / 2 for own in wanted[: len(order)].T]),
         landmarks=landmarks,
         gamma=gamma,
         coefficients=coefficients[:, 0],
-        least=np.array(least, np.float32),
-        thresholds=tuple(clip_thresholds(held_out, training.targets).tolist()),
+        least=least,
+        thresholds=tuple(np.maximum(clip_thresholds(held_out, training.targets), 0.5).tolist()),
         overlap=0.0 if columns * levels.hop_s < _SHORT_S else 0.5,
     )
 
 
-def _bar(likeness: _Array) -> float:
-    return _LEAST_LIKENESS
+def _bar(likeness: _Array, clear: float) -> float:
+    """A bar that most of a class's windows pass and, unless they are just like weather, that weather does not."""
+    if not len(likeness):
+        return _BARS[1]
+    low, usual = np.quantile(likeness, [0.15, 0.5])
+    return low - 0.1 if usual < _LIKE_WEATHER else np.clip(low - 0.1, clear, _BARS[1])
 
 
-def _window(levels: _Array, white: _Array, columns: int, rng: np.random.Generator) -> _Array:
-    """The power in a window near the clip's most salient one. A short clip is set in noise like its own."""
-    jitter, spare = round(rng.normal(0, columns / 12)), levels.shape[1] - columns
-    if spare >= 0:
-        first = np.clip(salience(levels, columns).argmax() + jitter, 0, spare)
-        return as_power(levels[:, first : first + columns])
-    quiet = np.pad(np.sort(levels, axis=1)[:, levels.shape[1] // 5], 3, "edge")
-    floor = as_power(np.min([quiet[shift : shift + len(levels)] for shift in range(7)], axis=0) + 3)
-    start = rng.integers(white.shape[1] - columns)
-    window = floor[:, None] * white[:, start : start + columns]
-    first = np.clip(-spare // 2 + jitter, 0, -spare)
-    window[:, first : first + levels.shape[1]] = as_power(levels)
-    return window
+def _warn(classes: tuple[str, ...], likenesses: list[_Array], least: _Array) -> None:
+    rows = [(name, own, bar) for name, own, bar in zip(classes, likenesses, least, strict=True) if len(own)]
+    if names := some(name for name, _, bar in rows if bar < _BARS[0] - 0.1):
+        log.warning(f"These sound like hiss, wind or rain, so `detect` may report weather as them: {names}.")
+    if names := some(name for name, own, bar in rows if np.median(own) < bar):
+        log.warning(f"These are hard to tell from weather, so `detect` will miss many of them: {names}.")
+
+
+def _filled(levels: _Array, floor_db: _Array, white: _Array, columns: int, rng: np.random.Generator) -> _Array:
+    """A clip's levels; if shorter than a window, in the middle of noise like its own background."""
+    if (lack := columns - levels.shape[1]) <= 0:
+        return levels
+    start = rng.integers(white.shape[1] - 2 * columns)
+    filled = as_decibels(as_power(floor_db)[:, None] * white[:, start : start + columns + lack])
+    filled[:, lack:columns] = levels
+    return filled
+
+
+def _near_peak(levels: _Array, standing: NDArray[Any], rng: np.random.Generator) -> _Array:
+    columns = levels.shape[1] - len(standing) + 1
+    first = np.clip(standing.argmax() + round(rng.normal(0, columns / 12)), 0, len(standing) - 1)
+    return levels[:, first : first + columns]
+
+
+def _in_noise(windows: _Array, bars_db: _Array, noises: _Array, rng: np.random.Generator) -> _Array:
+    """The windows with noise that peaks 6 to 35 dB below the call, in the band where that stands out most."""
+    peaks_db = windows.max(axis=2)
+    rows, bands = np.arange(len(windows)), (peaks_db - bars_db).argmax(axis=1)
+    gains = as_power(peaks_db[rows, bands] - rng.uniform(6, 35, len(rows))) / (noises[rows, bands].max(axis=1) + 0.01)
+    return as_decibels(as_power(windows) + noises * gains[:, None, None])

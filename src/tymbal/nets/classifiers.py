@@ -63,7 +63,7 @@ class FrameClassifier(Classifier):
 
     def __init__(self, trunk: Trunk, example: NDArray[np.float32], classes: int, hidden: int = 384) -> None:
         super().__init__()
-        self.trunk = trunk
+        self.trunk, self.classes = trunk, classes
         with torch.no_grad():
             channels, rows = trunk.eval()(torch.from_numpy(example))[-1].shape[1:3]
         self.lowest = float(trunk.mean.min() - 3 * trunk.deviation.max())  # so that silence is no stranger than quiet

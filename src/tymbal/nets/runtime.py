@@ -21,11 +21,6 @@ def run(onnx: bytes, pictures: NDArray[np.float32]) -> list[NDArray[np.float32]]
     return open_session(onnx).run(None, {"pictures": np.ascontiguousarray(pictures, np.float32)})
 
 
-def output_width(onnx: bytes) -> int:
-    """The length of the second axis of the network's first output."""
-    return open_session(onnx).get_outputs()[0].shape[1]
-
-
 def as_input(pictures: NDArray[Any]) -> NDArray[np.float32]:
     """Pictures as networks take them: grey levels are scaled to 0..1."""
     return pictures / np.float32(255) if pictures.dtype == np.uint8 else pictures.astype(np.float32, copy=False)

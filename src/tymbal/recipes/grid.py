@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tymbal.data.marks import calls, is_background
+from tymbal.dsp.survey import rising_band_hz
 from tymbal.errors import RecipeError
 from tymbal.graph.route import Decode
 from tymbal.recipes.front_end import check_band, choose_front_end, own_rate_hz
@@ -19,16 +20,24 @@ _LONGEST_WINDOW = 1 << 22  # samples
 
 
 def calls_in(clips: pd.DataFrame) -> pd.DataFrame:
-    """A row for each call: its `label`, its `duration_s`, and its `BAND` as measured, or else that of its clip."""
+    """A row for each call: its `label`, its `duration_s` and its `BAND`.
+
+    That is the band which the class's annotations give, or else that in which its calls were measured to rise, or
+    else that of the whole clip.
+    """
     if "marks" not in clips:
         return clips[["label", "duration_s", *BAND]]
-    rows = [
-        (mark.label, min(mark.end_s, duration_s) - mark.start_s, bool(mark.band_hz), *(mark.band_hz or band))
-        for marks, duration_s, *band in clips[["marks", "duration_s", *BAND]].itertuples(index=False)
-        for mark in calls(marks)
-    ]
-    table = pd.DataFrame(rows, columns=["label", "duration_s", "measured", *BAND])
-    table.loc[~table["measured"] & table.groupby("label")["measured"].transform("any"), BAND] = np.nan
+    found = [(mark, row) for row in clips[["marks", "duration_s", *BAND]].itertuples() for mark in calls(row.marks)]
+    table = pd.DataFrame(
+        [(mark.label, min(mark.end_s, row[2]) - mark.start_s, *row[3:]) for mark, row in found],
+        columns=["label", "duration_s", *BAND],
+    )
+    for places in table.groupby("label").indices.values():
+        boxes = [band for place in places if (band := found[place][0].band_hz)]
+        contrasts = [contrast for place in places if (contrast := found[place][0].contrast_db)]
+        band = np.median(boxes, axis=0) if boxes else rising_band_hz(np.array(contrasts))
+        if np.isfinite(band).all():
+            table.loc[places, BAND] = band
     return table
 
 
@@ -51,16 +60,19 @@ def choose_grid(
     """A grid that holds every class's calls, and about eight or more columns of the typical one."""
     rate_hz, by_class = own_rate_hz(clips), calls.groupby("label")
     if fmax_hz is None:
-        top_hz = max(1.2 * by_class["high_hz"].median().max(), 2 * (fmin_hz or 0))
+        top_hz = max(1.5 * by_class["high_hz"].median().max(), 2 * (fmin_hz or 0))
         fmax_hz = min(_coarse(top_hz, np.ceil), rate_hz / 2)
     if fmin_hz is None:
-        fmin_hz = _coarse(min(by_class["low_hz"].median().min() / 1.2, abs(fmax_hz) / 3), np.floor)
+        fmin_hz = _coarse(np.clip(by_class["low_hz"].median().min() / 1.2, 1e-3, abs(fmax_hz) / 4 + 1e-3), np.floor)
+    middle_hz = np.clip(by_class["middle_hz"].median().median(), abs(fmax_hz) / 64 + 1e-3, None)
     if knee_hz is None:
-        knee_hz = _coarse(by_class["middle_hz"].median().median() / 2, np.round)
+        knee_hz = _coarse(middle_hz / 2, np.round)
     check_band(fmin_hz, fmax_hz, knee_hz, bands, rate_hz)
     duration_s = max(calls["duration_s"].median(), 32 / fmax_hz)
     if hop_s is None:
-        hop_s = _coarse(min(duration_s / 8, 74 * (duration_s * fmax_hz) ** 0.125 / fmax_hz), np.round)
+        hop_s = _coarse(
+            min(duration_s / 8, duration_s**0.5 / 27, 26 * (duration_s * middle_hz) ** 0.125 / middle_hz), np.round
+        )
     if window_s is None:
         window_s = _coarse(max(1.5 * hop_s, min(48 / (fmax_hz - fmin_hz), duration_s / 2)), np.round)
     if not HOPS_S[0] <= hop_s <= window_s <= HOPS_S[1]:
@@ -82,7 +94,9 @@ def gate_grid(clips: pd.DataFrame, choices: dict[str, Any]) -> tuple[Levels, int
     duration_s = float(np.clip(duration_s, 64 / fmax_hz, min(_LONGEST_WINDOW / own_rate_hz(clips), 10 * HOPS_S[1])))
     columns = 64 if duration_s * fmax_hz > 2**14 else 32
     hop_s = max(duration_s / columns, HOPS_S[0])
-    band = {"fmin_hz": float(min(fmin_hz, fmax_hz / 2)), "fmax_hz": float(fmax_hz), "knee_hz": 2 * usual.knee_hz}
+    fmin_hz = min(max(fmin_hz, 0.75 / hop_s), fmax_hz / 2)  # rumble below that would flicker from column to column
+    knee_hz = np.clip(2 * clips.groupby("label")["middle_hz"].median().quantile(0.1), fmax_hz / 512, fmax_hz / 16)
+    band = {"fmin_hz": float(fmin_hz), "fmax_hz": float(fmax_hz), "knee_hz": float(knee_hz)}
     return Levels(sound=Decode(), hop_s=hop_s, window_s=2 * hop_s, bands=_GATE_BANDS, **band), columns
 
 

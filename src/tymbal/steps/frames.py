@@ -43,6 +43,7 @@ class FrameLogits(Step):
 
     levels: Levels
     onnx: bytes
+    classes: int
 
     @property
     def frame_s(self) -> float:
@@ -53,7 +54,7 @@ class FrameLogits(Step):
             levels = np.pad(levels, ((0, 0), (0, spare)), "symmetric")
         heard = levels.max(axis=0).reshape(-1, FRAME_COLUMNS).max(axis=1) > SOUNDLESS_DB
         edges = np.linspace(0, len(heard), 1 + -(-len(heard) // TILE_FRAMES)).astype(int).tolist()
-        logits = np.full((len(heard), runtime.output_width(self.onnx)), _NEVER, np.float32)
+        logits = np.full((len(heard), self.classes), _NEVER, np.float32)
         for first, stop in pairwise(edges):
             if heard[first:stop].any():
                 lead = min(first, MARGIN_FRAMES)

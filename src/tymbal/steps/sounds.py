@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.dsp import hpss, stft_magnitude
-from tymbal.dsp.survey import call_band_hz, sketch, standing_band_hz
+from tymbal.dsp.survey import call_band_hz, contrast_db, sketch
 from tymbal.errors import AudioError
 from tymbal.graph.node import Node, Step
 from tymbal.graph.route import Decode
@@ -52,13 +52,13 @@ class Profile(Step):
         return np.concatenate([basics, call_band_hz(samples, source.rate_hz), sketch(samples)])
 
 
-class CallBand(Step):
-    """The bottom, middle and top of a call that has some background on either side; NaN if none stands out."""
+class Contrast(Step):
+    """How far a call, which is the middle half of the sound, rises above the rest at each frequency."""
 
     sound: Node
 
-    def compute(self, sound: Sound) -> NDArray[np.float64]:
-        return standing_band_hz(sound.samples, sound.rate_hz)
+    def compute(self, sound: Sound) -> NDArray[np.float32]:
+        return contrast_db(sound.samples, sound.rate_hz)
 
 
 def report_repairs(clips: Sequence[Clip], repairs: Iterable[float]) -> None:
