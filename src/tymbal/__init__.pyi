@@ -1,6 +1,7 @@
 from . import audio as audio
 from . import descriptors as descriptors
 from . import dsp as dsp
+from . import review as review
 from .audio import Sound as Sound
 from .classifier import Classifier as Classifier
 from .dataset import read_data as read_data

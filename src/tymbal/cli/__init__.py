@@ -12,6 +12,7 @@ _EXTRAS = {
     "ai_edge_litert": "tflite",
     "dask": "cluster",
     "distributed": "cluster",
+    "flask": "review",
     "pyarrow": "parquet",
 } | dict.fromkeys(["huggingface_hub", "matplotlib", "onnx", "sklearn", "timm", "torch", "torchvision"], "train")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 import tymbal
 from tymbal.cli import options as shared
@@ -43,3 +43,14 @@ def detect(
     with tymbal.load(model).survey(clips_in(audio), output, request) as (_, recordings):
         print(summary(recordings), f"See {output / 'detections.csv'} and {output / 'report.html'}.")
     raise typer.Exit(any(recording.status != "ok" for recording in recordings))
+
+
+def review(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that detect wrote.", show_default=False)],
+    port: Annotated[
+        int, Option(metavar="N", min=0, max=65535, help="Any free one by default.", show_default=False)
+    ] = 0,
+    open_browser: Annotated[bool, Option("--open/--no-open", help="Open the page in a browser.")] = True,
+) -> None:
+    """Listen to detections and judge them, on a local page. The verdicts set thresholds and feed training."""
+    tymbal.review.serve(folder, port=port, open_browser=open_browser)

@@ -19,6 +19,7 @@ _ROWS, _COLUMNS = 256, 768
 _CONTEXT = 0.4  # of the event's length, on either side
 _LEAST_CYCLES, _MOST_CYCLES = 6_000, 200_000  # of the call's middle frequency, in an excerpt
 _LEAST_HEARD_S, _MOST_HEARD_S = 1.5, 30.0
+_RUMBLE = 0.03  # a band whose middle is under this share of its top is mostly wind or traffic
 _FLOOR_QUANTILE, _LEAST_RANGE_DB, _MOST_RANGE_DB = 0.35, 30, 65
 _INK = [(255, 255, 255), (214, 226, 235), (122, 160, 190), (44, 84, 134), (18, 30, 68), (4, 6, 20)]
 _GREYS = 64
@@ -104,6 +105,7 @@ def excerpt(clip: Clip, start_s: float, end_s: float, band_hz: Sequence[float] |
     if band_hz is None or not (np.isfinite(band_hz).all() and band_hz[1] > 0):
         band_hz = _measured_band_hz(clip, start_s, end_s)
     low_hz, middle_hz, high_hz = band_hz
+    middle_hz = max(middle_hz, _RUMBLE * high_hz)
     speed = playback_speed(middle_hz)
     most_s = min(_MOST_HEARD_S * speed, _MOST_CYCLES / middle_hz)
     least_s = max(_LEAST_HEARD_S * speed, min(_LEAST_CYCLES / middle_hz, 3 * speed))
@@ -112,10 +114,10 @@ def excerpt(clip: Clip, start_s: float, end_s: float, band_hz: Sequence[float] |
     first_s = max(start_s - max(length_s - event_s, length_s / 25) / 2, 0)
     sound = _read(clip, first_s, first_s + length_s)
 
-    margin_hz = max(0.35 * (high_hz - low_hz), 0.35 * middle_hz)
+    margin_hz = max(0.35 * (high_hz - low_hz), 0.6 * middle_hz)
     fmax_hz = min(high_hz + margin_hz, sound.rate_hz / 2)
     fmin_hz = low_hz - margin_hz
-    fmin_hz = fmin_hz if 0.15 * fmax_hz < fmin_hz < 0.7 * fmax_hz else 0
+    fmin_hz = fmin_hz if 0.1 * fmax_hz < fmin_hz < 0.7 * fmax_hz else 0
     return Excerpt(sound, first_s, first_s + sound.duration_s, float(fmin_hz), float(fmax_hz), speed)
 
 
@@ -135,7 +137,10 @@ def _measured_band_hz(clip: Clip, start_s: float, end_s: float) -> list[float]:
     source = clip.source
     rate_hz = source.rate_hz if isinstance(source, Sound) else probe(source, expansion=clip.expansion).rate_hz
     sound = _read(clip, start_s, start_s + min(max(end_s - start_s, 2**10 / rate_hz), 2**20 / rate_hz))
-    return call_band_hz(sound.samples, rate_hz).tolist()
+    band_hz = call_band_hz(sound.samples, rate_hz)
+    if band_hz[1] < _RUMBLE * band_hz[2]:  # differences weaken what is low
+        band_hz = call_band_hz(np.diff(sound.samples, append=sound.samples[-1:]), rate_hz)
+    return band_hz.tolist()
 
 
 def _read(clip: Clip, start_s: float, end_s: float) -> Sound:

@@ -56,16 +56,28 @@ class Verdicts:
         self.refresh()
 
     def give(
-        self, file: str | os.PathLike[str], start: float, end: float, label: str, verdict: Kind, new_label: str = ""
+        self,
+        file: str | os.PathLike[str],
+        start: float,
+        end: float,
+        label: str,
+        verdict: Kind,
+        new_label: str = "",
+        *,
+        sampled: bool = False,
     ) -> None:
-        """Judge the row of `detections.csv` with these first four cells. `file` may also be an absolute path."""
+        """Judge the row of `detections.csv` with these first four cells. `file` may also be an absolute path.
+
+        Pass `sampled` when going through the order "sample", so that the verdict counts towards precision.
+        """
         name = os.fspath(file)
         if (recording := self._recordings.get(name)) and label in self.about.classes:
             with Survey(self.folder) as survey:
                 events = survey.events(recording)
             near = (abs(events["start"] - start) <= _SAME_S) & (abs(events["end"] - end) <= _SAME_S)
             if found := events[near & (events["label"] == self.about.classes.index(label))].tolist():
-                self.record(Detection(recording.path, found[0][0], found[0][1], label), Verdict(verdict, new_label))
+                detection = Detection(recording.path, found[0][0], found[0][1], label)
+                self.record(detection, Verdict(verdict, new_label, sampled))
                 return
         raise SurveyError(
             f"{self.folder}: {label!r} was not detected in {name} from {start:g} to {end:g} s. "
@@ -79,10 +91,11 @@ class Verdicts:
         if verdict.verdict == "other":
             verdict = verdict._replace(new_label=self._spelled(verdict.new_label))
             if verdict.new_label == detection.label:
-                verdict = Verdict("right", "", verdict.sampled)
+                verdict = verdict._replace(verdict="right", new_label="")
         elif verdict.new_label:
             raise SurveyError(f"A new label goes with the verdict 'other', not with {verdict.verdict!r}.")
-        self._append(detection._asdict() | verdict._asdict())
+        sampled = verdict.sampled or self.given.get(detection, verdict).sampled  # a correction stays in the sample
+        self._append(detection._asdict() | verdict._asdict() | {"sampled": bool(sampled)})
 
     def undo(self) -> Detection | None:
         """Take back the latest verdict that still stands, whenever it was given. Returns what it was about."""

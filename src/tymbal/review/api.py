@@ -1,0 +1,107 @@
+"""What `tymbal review` and its page do, from Python."""
+
+import os
+import threading
+import webbrowser
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from tymbal.progress import count, log
+from tymbal.review.detections import Detections, Order
+from tymbal.review.estimates import Band, Point, curve
+from tymbal.surveys.verdicts import Detection
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def serve(folder: str | os.PathLike[str], *, port: int = 0, open_browser: bool = True) -> None:
+    """Serve the review page to this computer until interrupted, and print its address. Needs the extra `review`.
+
+    Parameters
+    ----------
+    folder
+        One that `detect` wrote. The verdicts are kept there.
+    port
+        Any free one by default.
+    """
+    from tymbal.review.server import listening
+
+    found = Detections(folder)
+    with listening(found, port) as server, suppress(KeyboardInterrupt):
+        address = f"http://{server.host}:{server.port}/"
+        print(address, flush=True)
+        log.info(f"{count(len(found.events), 'detection')} to review. Each verdict is saved at once; Ctrl+C stops.")
+        if open_browser:  # some browsers do not return until they are closed
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        server.serve_forever()
+
+
+def queue(folder: str | os.PathLike[str], label: str | None = None, order: Order = "score") -> "pd.DataFrame":
+    """The detections of one class or of all, in the order in which the page shows them.
+
+    Returns
+    -------
+    DataFrame
+        `file` (absolute), `start`, `end`, `label`, `score`, and `verdict`, which is "" where there is none.
+    """
+    import pandas as pd
+
+    found = Detections(folder)
+    rows, judged = found.queue(label, order), found.judged()
+    table = pd.DataFrame([found.detection(row) for row in rows], columns=[*Detection._fields])
+    verdicts = [judged[row].verdict if row in judged else "" for row in rows]
+    return table.assign(score=found.events["score"][rows], verdict=verdicts)
+
+
+def precision(folder: str | os.PathLike[str]) -> "pd.DataFrame":
+    """Precision against score for each class, from the verdicts that were given in the order "sample".
+
+    Returns
+    -------
+    DataFrame
+        A row for each band of scores: its `label`, lowest `score` and `detections`, and how many of its sample
+        were `right`, `wrong`, `unsure` and `skipped`. Then, with that score as the threshold: the number `kept`,
+        their `precision`, and its 95% interval from `low` to `high`. These are NaN while the sample is too small.
+    """
+    import pandas as pd
+
+    found = Detections(folder)
+    judged, rows = found.judged(), []
+    for label in found.counts():
+        bands = found.sample(label, judged)
+        points = {point.threshold: point._asdict() for point in curve(bands)}
+        rows += [{"label": label} | band._asdict() | points.get(band.score, {}) for band in bands]
+    return pd.DataFrame(rows, columns=["label", *Band._fields, *Point._fields[1:]])
+
+
+def export(
+    folder: str | os.PathLike[str],
+    precision: float | None = None,
+    *,
+    cautious: bool = False,
+    thresholds: Mapping[str, float] | None = None,
+) -> "pd.DataFrame":
+    """Write the survey's tables again into its folder `reviewed`, with thresholds and verdicts applied.
+
+    Right detections are kept and wrong ones dropped, whatever their scores. Those with another label take it, and
+    a score of 1. The rest are kept if they reach their class's threshold.
+
+    Parameters
+    ----------
+    precision
+        Each class that has a sample gets the lowest threshold that is estimated to give this precision.
+    cautious
+        The whole 95% interval must reach that precision.
+    thresholds
+        Scores for some classes, in place of those.
+
+    Returns
+    -------
+    DataFrame
+        The table `thresholds.csv`, with a row for each class.
+    """
+    from tymbal.review.exporting import write_reviewed
+
+    return write_reviewed(Detections(folder), precision, cautious, thresholds or {})

@@ -1,0 +1,87 @@
+// One detection: its name, its verdict, and its spectrogram with axes and the event marked.
+
+import { element, ticks } from "./elements.js";
+import { excerpt, play } from "./excerpts.js";
+
+const VERDICTS = { right: "✓ Right", wrong: "✕ Wrong", unsure: "? Unsure" };
+const share = (value, low, high) => `${100 * Math.min(Math.max((value - low) / (high - low), 0), 1)}%`;
+
+export class Card {
+  /** `onPick` hears of a click, with how far along the picture it was. */
+  constructor(item, small, onPick) {
+    this.item = item;
+    this.small = small;
+    this.badge = element("span", "");
+    this.speed = element("span", "speed");
+    this.plot = element("div", "plot");
+    this.playhead = Object.assign(element("div", "playhead"), { hidden: true });
+    const label = Object.assign(element("h2", "", item.label), { title: item.label });
+    const score = element("span", "score", item.score.toFixed(small ? 2 : 3));
+    const heading = element("div", "heading", label, score, this.badge);
+    const details = element("p", "details", ...where(item), this.speed);
+    this.node = element("article", "card", heading, details, element("div", "figure", this.plot));
+    this.node.dataset.id = item.id;
+    this.node.onclick = (event) => {
+      const { left, width } = this.plot.getBoundingClientRect();
+      if (small || this.plot.contains(event.target)) onPick(small ? 0 : Math.max(event.clientX - left, 0) / width);
+    };
+    this.loaded = excerpt(item.id).then(
+      (cut) => this.draw(cut),
+      (error) => this.plot.append(element("p", "trouble", error.message)),
+    );
+  }
+
+  update(current) {
+    const { verdict, new_label } = this.item;
+    this.badge.className = `badge ${verdict ?? ""}`;
+    this.badge.textContent = verdict === "other" ? `→ ${new_label}` : (VERDICTS[verdict] ?? "");
+    this.node.setAttribute("aria-current", current);
+  }
+
+  async play(from) {
+    const cut = await this.loaded;
+    if (cut && this.node.isConnected && this.node.getAttribute("aria-current") === "true") play(cut, this.playhead, from);
+  }
+
+  draw(cut) {
+    const { item, small } = this;
+    const mark = element("div", "event");
+    mark.style.left = share(item.start, cut.start_s, cut.end_s);
+    mark.style.right = share(item.end, cut.end_s, cut.start_s);
+    const cutShort = item.end - cut.end_s > (cut.end_s - cut.start_s) / 100;
+    mark.classList.toggle("unfinished", cutShort);
+    const [unit, hertz] = cut.fmax_hz >= 2000 ? ["kHz", 1000] : ["Hz", 1];
+    this.plot.append(
+      cut.picture,
+      mark,
+      this.playhead,
+      axis("left", cut.start_s, cut.end_s, small ? 3 : 10, small ? "" : "Time in the recording (s)", small ? " s" : ""),
+      axis("bottom", cut.fmin_hz / hertz, cut.fmax_hz / hertz, small ? 4 : 9, small ? unit : `Frequency (${unit})`),
+    );
+    const start = cutShort ? `First ${duration(cut.end_s - item.start)} shown` : "";
+    const pace = cut.speed < 1 ? `Slowed ${Math.round(1 / cut.speed)}×` : cut.speed > 1 ? `Sped up ${cut.speed}×` : "";
+    this.speed.textContent = [start, pace || (small ? "" : "Natural speed")].filter(Boolean).join(" · ");
+    this.speed.classList.toggle("altered", Boolean(start || pace));
+    return cut;
+  }
+}
+
+function where({ file, start, end, time }) {
+  const name = Object.assign(element("span", "file", file.split(/[\\/]/).at(-1)), { title: file });
+  return [name, ...[time, duration(end - start)].filter(Boolean).map((text) => element("span", "when", text))];
+}
+
+function duration(seconds) {
+  const [amount, unit] = seconds < 0.1 ? [seconds * 1000, "ms"] : seconds < 120 ? [seconds, "s"] : [seconds / 60, "min"];
+  return `${Number(amount.toPrecision(3))} ${unit}`;
+}
+
+/** Ticks that are placed by their distance from `side`. */
+function axis(side, low, high, most, title, unit = "") {
+  const marks = ticks(low, high, most).map(([value, text]) => {
+    const tick = element("span", "tick", text + unit);
+    tick.style[side] = share(value, low, high);
+    return tick;
+  });
+  return element("div", side === "left" ? "axis time" : "axis frequency", ...marks, element("span", "title", title));
+}
