@@ -223,6 +223,7 @@ app.command(
         "tymbal detect birds.tymbal season -o survey --format raven --scheduler tcp://node1:8786",
     )
 )(surveys.detect)
+app.command(epilog=examples("tymbal review survey", "tymbal review survey --port 8000 --no-open"))(surveys.review)
 
 
 @app.command(epilog=examples("tymbal images call.wav -o pictures", "tymbal images calls -o pictures --image harmonic"))
