@@ -76,11 +76,11 @@ def test_a_failed_save_leaves_the_old_model(model_file, tmp_path, monkeypatch):
 
 
 def test_a_file_too_large_for_a_model_is_refused_unread(model_file, monkeypatch):
-    assert codec.decode(codec.read_tensors(model_file))[0] == tymbal.load(model_file).output
+    assert tymbal.load(model_file).classes
     monkeypatch.setattr(codec, "MAX_MODEL_BYTES", model_file.stat().st_size - 1)
     monkeypatch.setattr("safetensors.safe_open", None)
     with pytest.raises(ModelError, match="the limit for a model"):
-        codec.read_tensors(model_file)
+        tymbal.load(model_file)
 
 
 @pytest.mark.parametrize(("dtype", "shape"), [("F8_E4M3", [0]), ("U8", [0, 2**63]), ("U8", [0] * 99)])
