@@ -12,7 +12,9 @@ def coloured(seconds, rate_hz, slope, rng):
 
 def wind(seconds, rate_hz, rng):
     noise = signal.lfilter(*signal.butter(2, 400 / rate_hz), coloured(seconds, rate_hz, 0, rng))
-    gusts = np.exp(np.interp(np.linspace(0, 1, len(noise)), np.linspace(0, 1, 2 * seconds), rng.normal(size=2 * seconds)))
+    gusts = np.exp(
+        np.interp(np.linspace(0, 1, len(noise)), np.linspace(0, 1, 2 * seconds), rng.normal(size=2 * seconds))
+    )
     return noise * gusts / noise.std() / 2 + 0.01 * rng.normal(size=len(noise))
 
 

@@ -94,10 +94,7 @@ class Dataset:
         fingerprints = np.concatenate([self.fingerprints, other.fingerprints])
         table = _numbered(pd.concat([self.table, other.table], ignore_index=True), fingerprints)
         if "marks" in table:
-            table["marks"] = [
-                own if isinstance(own, tuple) else whole_clip(label)
-                for own, label in zip(table["marks"], table["label"], strict=True)
-            ]
+            table["marks"] = table["marks"].fillna(table["label"].map(whole_clip))
         unreadable = self.unreadable | other.unreadable
         return replace(
             self, clips=self.clips + other.clips, table=table, unreadable=unreadable, fingerprints=fingerprints

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tymbal import audio
-from tymbal.data.arranging import rarest_labels
+from tymbal.data.arranging import with_marks
 from tymbal.data.clips import Clip
 from tymbal.data.marks import Marks, calls, within
 from tymbal.errors import AudioError, DataError
@@ -42,7 +42,7 @@ def cut(clips: list[Clip], table: pd.DataFrame, runner: Runner) -> tuple[list[Cl
             raise DataError(f"{problem} Give times in true seconds from the start of each file, even if it is slowed.")
         log.warning(f"{problem} They are left out.")
     marks = _measured(stretches, marks, lengths_s, runner)
-    return stretches, table.iloc[rows].assign(marks=marks, label=rarest_labels(marks))
+    return stretches, with_marks(table.iloc[rows], marks)
 
 
 def _edges(clip: Clip) -> list[float]:

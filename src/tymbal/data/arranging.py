@@ -14,7 +14,7 @@ from tymbal.data.marks import ALL_CHECKED, Mark, Marks, calls, is_background
 from tymbal.errors import DataError
 
 _POINT_S = 0.5  # the length given to points where no event has one
-_UNSTATED = {"absent": False, "scope": "recording", "channel": math.nan, "low_hz": math.nan, "high_hz": math.nan}
+_UNSTATED: dict[str, Any] = {"absent": False, "scope": "recording", "channel": math.nan, "low_hz": math.nan, "high_hz": math.nan}
 
 
 def has_events(labels: pd.DataFrame) -> bool:
@@ -50,7 +50,7 @@ def as_spans(labels: pd.DataFrame) -> pd.DataFrame:
         return labels[[*span, "label", *kept]].reset_index(drop=True)
     numbers = labels.groupby(span, dropna=False, sort=False).ngroup().to_numpy()
     marks = [tuple(dict.fromkeys(mark for row in rows for mark in _on_clip(row))) for rows in _rows(labels, numbers)]
-    return _one_row_each(labels, numbers, span).assign(marks=marks, label=rarest_labels(marks))
+    return with_marks(_one_row_each(labels, numbers, span), marks)
 
 
 def as_recordings(labels: pd.DataFrame, partial: bool) -> pd.DataFrame:
@@ -60,17 +60,18 @@ def as_recordings(labels: pd.DataFrame, partial: bool) -> pd.DataFrame:
     channels = labels["channel"].groupby(numbers)
     table = _one_row_each(labels, numbers, ["file"])
     channel = channels.first().where(channels.nunique() == 1).to_numpy()
-    return table.assign(start=math.nan, end=math.nan, channel=channel, marks=marks, label=rarest_labels(marks))
+    return with_marks(table.assign(start=math.nan, end=math.nan, channel=channel), marks)
 
 
-def rarest_labels(marks: list[Marks]) -> list[str]:
-    """For each clip, that of its classes which the fewest clips have. Folds spread these evenly."""
+def with_marks(table: pd.DataFrame, marks: list[Marks]) -> pd.DataFrame:
+    """Each clip's `label` becomes that of its classes which the fewest clips have. Folds spread these evenly."""
     held = [{str(mark.label) for mark in calls(own)} for own in marks]
     clips = Counter(label for labels in held for label in labels)
-    return [
+    rarest = [
         min(labels, key=lambda label: (clips[label], label)) if labels else _no_label(own)
         for labels, own in zip(held, marks, strict=True)
     ]
+    return table.reset_index(drop=True).assign(marks=pd.Series(marks, dtype=object), label=rarest)
 
 
 def _no_label(marks: Marks) -> str:
@@ -112,14 +113,14 @@ def _on_recording(rows: list[Any], partial: bool) -> Marks:
     whole = not partial and any(row.scope == "recording" for row in rows)
     marks = [ALL_CHECKED] * whole
     for row in rows:
-        span = (0, math.inf) if math.isnan(row.start) else (row.start, row.end)
+        start_s, end_s = (0, math.inf) if math.isnan(row.start) else (row.start, row.end)
         if row.label.casefold() == UNKNOWN:
-            marks.append(Mark(*span, None, math.nan))
+            marks.append(Mark(start_s, end_s, None, math.nan))
             continue
         if not whole and (row.scope != "class" or is_background(row.label)):
-            marks.append(Mark(*span, None, 0))
+            marks.append(Mark(start_s, end_s, None, 0))
         if not is_background(row.label):
             boxed = 0 <= row.low_hz < row.high_hz
             band = (row.low_hz, (row.low_hz + row.high_hz) / 2, row.high_hz) if boxed else ()
-            marks.append(Mark(*span, row.label, 0 if row.absent else 1, band))
+            marks.append(Mark(start_s, end_s, row.label, 0 if row.absent else 1, band))
     return tuple(marks)

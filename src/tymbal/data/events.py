@@ -13,8 +13,8 @@ _TOUCHING_S = 1e-6
 class Moments(NamedTuple):
     """Spans of a recording in order of time, which may overlap, with a row of `scores` for each."""
 
-    starts: NDArray[np.float64]
-    ends: NDArray[np.float64]
+    starts: NDArray[Any]
+    ends: NDArray[Any]
     scores: NDArray[Any]
 
 

@@ -43,7 +43,7 @@ def as_finished(
 ) -> Iterator[tuple[_Item, "Future[_Result]"]]:
     """Each item with its finished future, as they finish. Only `at_once` are under way at a time."""
     finished: queue.SimpleQueue[Future[_Result]] = queue.SimpleQueue()
-    waiting, under_way = iter(items), {}
+    waiting, under_way = iter(items), dict[Future[_Result], _Item]()
     while True:
         for item in itertools.islice(waiting, at_once - len(under_way)):
             under_way[future := submit(item)] = item

@@ -63,7 +63,7 @@ class Crops:
         powers, targets = zip(*(self._example(rng) for _ in range(count)), strict=True)
         return as_decibels(np.array(powers, np.float32))[:, None], np.stack(targets).swapaxes(1, 2)
 
-    def _example(self, rng: np.random.Generator) -> tuple[_Array, _Array]:
+    def _example(self, rng: np.random.Generator) -> tuple[NDArray[Any], _Array]:
         noise = np.roll(self._weathers[rng.integers(_WEATHERS)], rng.integers(COLUMNS), axis=1)
         if rng.random() < _WEATHER_SHARE:
             nothing = np.zeros((COLUMNS // FRAME_COLUMNS, len(self._classes)), np.float32)

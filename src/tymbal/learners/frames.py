@@ -20,6 +20,7 @@ from tymbal.learners.calibration import fit_logistic
 from tymbal.learners.crops import COLUMNS, Crops, with_quiet_as_background
 from tymbal.learners.thresholds import CANDIDATES, best_thresholds
 from tymbal.learners.tuning import Pretrained
+from tymbal.nets import runtime
 from tymbal.nets.backbones import backbone
 from tymbal.nets.schedule import POSITIVE_WEIGHT, Schedule
 from tymbal.progress import count, log
@@ -38,6 +39,8 @@ _MOST_BYTES = 1 << 30  # of pictures held for training
 _CANDIDATE = 0.05  # the raw score from which a run of frames is used for calibration
 _PRIOR, _PRIOR_DEVIATIONS = (1.0, 0.0, -math.log(POSITIVE_WEIGHT)), (0.2, 0.2, 0.7)
 _WEATHERS = 64
+_QUANTISING_CROPS = 128
+_TOLERANCE = 1.1  # of the loss in 8 bits
 
 
 class TuneFrames(Learner):
@@ -77,6 +80,7 @@ class TuneFrames(Learner):
             scores = replace(scores, logits=self._as_step(network))
         for checkpoint in first, training.checkpoint(self):
             checkpoint.unlink(missing_ok=True)
+        scores = replace(scores, logits=_in_integers(scores.logits, crops))
         return Fit(_above_weather(scores, pictures), held_out)
 
     def _pictures(self, training: Training) -> tuple[NDArray[np.intp], list[NDArray[np.float16]]]:
@@ -122,6 +126,22 @@ class TuneFrames(Learner):
 
         onnx = to_onnx(LogitsAlone(network), (1, 1, self.levels.bands, COLUMNS))
         return FrameLogits(levels=self.levels, onnx=onnx, classes=network.classes)
+
+
+def _in_integers(network: FrameLogits, crops: Crops) -> FrameLogits:
+    """With an 8-bit copy of the network, unless that fits fresh training crops clearly worse."""
+    from tymbal.nets.quantising import quantised
+
+    rng = np.random.default_rng(0)
+    integer_onnx = quantised(network.onnx, crops.draw(_QUANTISING_CROPS, rng)[0])
+    batches = [crops.draw(_BATCH, rng) for _ in range(2 * _QUANTISING_CROPS // _BATCH)]
+
+    def loss(onnx: bytes) -> float:
+        pairs = [(runtime.run(onnx, levels)[0], targets) for levels, targets in batches]
+        return float(sum(np.nansum(np.logaddexp(0, logits) - targets * logits) for logits, targets in pairs))
+
+    holds = loss(integer_onnx) <= _TOLERANCE * loss(network.onnx)
+    return replace(network, integer_onnx=integer_onnx) if holds else network
 
 
 def _has_background(marks: Sequence[Marks]) -> bool:

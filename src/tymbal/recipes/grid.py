@@ -27,23 +27,22 @@ def calls_in(clips: pd.DataFrame) -> pd.DataFrame:
     """
     if "marks" not in clips:
         return clips[["label", "duration_s", *BAND]]
-    found = [(mark, row) for row in clips[["marks", "duration_s", *BAND]].itertuples() for mark in calls(row.marks)]
-    table = pd.DataFrame(
-        [(mark.label, min(mark.end_s, row[2]) - mark.start_s, *row[3:]) for mark, row in found],
-        columns=["label", "duration_s", *BAND],
-    )
+    marks, rows = [], []
+    for own, duration_s, *band in clips[["marks", "duration_s", *BAND]].to_numpy().tolist():
+        marks += calls(own)
+        rows += [(mark.label, min(mark.end_s, duration_s) - mark.start_s, *band) for mark in calls(own)]
+    table = pd.DataFrame(rows, columns=["label", "duration_s", *BAND])
     for places in table.groupby("label").indices.values():
-        boxes = [band for place in places if (band := found[place][0].band_hz)]
-        contrasts = [contrast for place in places if (contrast := found[place][0].contrast_db)]
-        band = np.median(boxes, axis=0) if boxes else rising_band_hz(np.array(contrasts))
-        if np.isfinite(band).all():
-            table.loc[places, BAND] = band
+        boxes = [marks[place].band_hz for place in places if marks[place].band_hz]
+        contrasts = np.array([marks[place].contrast_db for place in places if marks[place].contrast_db])
+        if np.isfinite(usual := np.median(boxes, axis=0) if boxes else rising_band_hz(contrasts)).all():
+            table.iloc[np.asarray(places), 2:] = usual
     return table
 
 
 def class_bands(clips: pd.DataFrame, classes: Sequence[str]) -> NDArray[Any]:
     """The usual bottom, middle and top of each class's calls."""
-    return calls_in(clips).groupby("label")[BAND].median().reindex(classes).fillna(0).to_numpy(float)
+    return calls_in(clips).groupby("label")[BAND].median().reindex(list(classes)).fillna(0).to_numpy(float)
 
 
 def choose_grid(

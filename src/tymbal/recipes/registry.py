@@ -19,9 +19,8 @@ from tymbal.recipes.plan import Plan
 from tymbal.recipes.xie2023 import xie2023
 
 Encoders: TypeAlias = "Encoder | str | os.PathLike[str] | Sequence[Encoder | str | os.PathLike[str]]"
-RECIPES: dict[str, Callable[..., Plan]] = {
-    recipe.__name__: recipe for recipe in [fast, best, events, nanni2020, xie2023]
-}
+_FUNCTIONS: list[Callable[..., Plan]] = [fast, best, events, nanni2020, xie2023]
+RECIPES = {function.__name__: function for function in _FUNCTIONS}
 _FOR_EVENTS = ("events",)
 _FOR_SEVERAL_LABELS = ("fast", "best", "events")
 

@@ -44,6 +44,7 @@ class FrameLogits(Step):
     levels: Levels
     onnx: bytes
     classes: int
+    integer_onnx: bytes | None = None  # the same network in 8 bits, for a CPU
 
     @property
     def frame_s(self) -> float:
@@ -55,11 +56,12 @@ class FrameLogits(Step):
         heard = levels.max(axis=0).reshape(-1, FRAME_COLUMNS).max(axis=1) > SOUNDLESS_DB
         edges = np.linspace(0, len(heard), 1 + -(-len(heard) // TILE_FRAMES)).astype(int).tolist()
         logits = np.full((len(heard), self.classes), _NEVER, np.float32)
+        onnx = self.onnx if self.integer_onnx is None or runtime.has_gpu() else self.integer_onnx
         for first, stop in pairwise(edges):
             if heard[first:stop].any():
                 lead = min(first, MARGIN_FRAMES)
                 tile = levels[None, None, :, (first - lead) * FRAME_COLUMNS : (stop + MARGIN_FRAMES) * FRAME_COLUMNS]
-                logits[first:stop] = runtime.run(self.onnx, tile)[0][0].T[lead : lead + stop - first]
+                logits[first:stop] = runtime.run(onnx, tile)[0][0].T[lead : lead + stop - first]
         logits[~heard] = _NEVER
         return logits
 

@@ -180,5 +180,5 @@ def _row(recording: Recording) -> list[Any]:
 
 
 def _recording(row: tuple[Any, ...]) -> Recording:
-    values = [*map(os.fsdecode, row[:3]), *row[3:9], row[9] and datetime.fromisoformat(row[9]), *row[10:]]
+    values: list[Any] = [*map(os.fsdecode, row[:3]), *row[3:9], row[9] and datetime.fromisoformat(row[9]), *row[10:]]
     return Recording(*values)

@@ -56,7 +56,7 @@ def write_tables(survey: Survey, recordings: Sequence[Recording], folder: Path, 
 
 
 def summary(recordings: Sequence[Recording]) -> str:
-    statuses = Counter(recording.status for recording in recordings)
+    statuses = Counter[str](recording.status for recording in recordings)
     seconds = sum(recording.seconds for recording in recordings)
     length = f"{seconds / 3600:,.1f} h" if seconds >= 3600 else f"{seconds:,.0f} s"
     troubles = [("failed", "could not be scanned"), ("narrow", "cannot hold some classes' calls")]

@@ -1,0 +1,40 @@
+"""Turning a network into 8-bit integers, which a CPU runs about twice as fast."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnxruntime import quantization
+
+_BATCH = 8
+
+
+class _Feed(quantization.CalibrationDataReader):
+    def __init__(self, examples: NDArray[np.float32]) -> None:
+        self._batches = iter(np.split(examples, range(_BATCH, len(examples), _BATCH)))
+
+    def get_next(self) -> dict[str, NDArray[np.float32]] | None:
+        return next(({"pictures": batch} for batch in self._batches), None)
+
+
+def quantised(network: bytes, examples: NDArray[np.float32]) -> bytes:
+    """The network with integer weights and activations, whose ranges are those that the examples give them.
+
+    The last convolution stays as it is, so that scores do not come in steps.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        source, target = Path(folder, "float.onnx"), Path(folder, "integer.onnx")
+        source.write_bytes(network)
+        quantization.quant_pre_process(source, source, skip_symbolic_shape=True)
+        quantization.quantize_static(
+            source,
+            target,
+            _Feed(examples),
+            per_channel=True,
+            reduce_range=True,  # with the full range, processors without VNNI would saturate and give other results
+            activation_type=quantization.QuantType.QUInt8,
+            nodes_to_exclude=[node.name for node in onnx.load(source).graph.node if node.op_type == "Conv"][-1:],
+        )
+        return target.read_bytes()

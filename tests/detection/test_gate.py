@@ -1,0 +1,75 @@
+"""A model trained on clips finds its calls in a recording, and nothing in weather."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from noises import coloured, weathers
+
+import tymbal
+from tymbal.audio import Sound
+from tymbal.steps.windows import place_windows
+from tymbal.synthetic import RATE_HZ, synthesise, write_soundscape
+
+WEATHER = [Sound(noise.astype(np.float32), 48_000) for noise in weathers(10, 48_000).values()]
+
+
+def trained(sounds):
+    labels = [label for label, own in sounds.items() for _ in own]
+    return tymbal.train([one for own in sounds.values() for one in own], labels=labels, rate_hz=RATE_HZ, check=False)
+
+
+def calls_of(label):
+    return [synthesise(label, site, 0) for site in range(12)]
+
+
+def hisses(slope):
+    return [0.05 * coloured(1, RATE_HZ, slope, np.random.default_rng(seed)) for seed in range(12)]
+
+
+@pytest.mark.parametrize(("rate_hz", "overlap"), [(RATE_HZ, None), (32_000, 0), (48_000, 0.8)])
+def test_each_call_is_found_once_at_any_rate_and_overlap(model_file, tmp_path, rate_hz, overlap):
+    planted = write_soundscape(tmp_path / "a.wav", site=2, seconds=30)
+    found = tymbal.load(model_file).detect(tymbal.audio.read(tmp_path / "a.wav").resampled(rate_hz), overlap=overlap)
+    found = (
+        found.sort_values("score")
+        .groupby(pd.cut((found["start"] + found["end"]) / 2, np.r_[planted["start"] - 2, 30]), observed=False)
+        .tail(1)
+        .sort_values("start")
+    )
+    assert len(found) == len(planted)
+    assert (found["start"].to_numpy() <= planted["start"] + 0.1).all()
+    assert (found["end"].to_numpy() >= planted["end"] - 0.1).all() and (found["end"] - found["start"]).max() < 3
+    assert (found["label"].to_numpy() == planted["label"]).mean() > 0.7
+
+
+def test_weather_gives_nothing_even_from_two_classes_without_background():
+    assert trained({"owl": calls_of("owl"), "cricket": calls_of("cricket")}).detect(WEATHER).empty
+
+
+def test_a_background_class_is_never_reported_and_a_saved_model_agrees(tmp_path):
+    model = trained({"owl": calls_of("owl"), "wren": calls_of("wren"), "Noise": hisses(0.3)})
+    model.save(tmp_path / "m.tymbal")
+    saved, sounds = (
+        tymbal.load(tmp_path / "m.tymbal"),
+        [*WEATHER[:4], Sound(np.float32(synthesise("owl", 20, 0)), RATE_HZ)],
+    )
+    found = saved.detect(sounds, min_score=0)
+    pd.testing.assert_frame_equal(found, model.detect(sounds, min_score=0))
+    assert set(found["label"]) == set(saved.thresholds) == {"owl", "wren"}
+    assert found.query("score > 0.1")[["file", "label"]].values.tolist() == [["array 4", "owl"]]
+
+
+def test_hiss_is_found_if_it_is_a_class():
+    model = trained({"owl": calls_of("owl"), "hiss": hisses(0)})
+    found = model.detect(
+        [0.05 * np.random.default_rng(99).normal(size=5 * RATE_HZ), np.zeros(RATE_HZ)], rate_hz=RATE_HZ
+    )
+    assert set(found["file"] + found["label"]) == {"array 0hiss"}
+
+
+@given(st.integers(1, 500), st.floats(0.5, 0.99), st.integers(0, 99))
+def test_windows_that_overlap_by_half_or_more_leave_no_gap(places, overlap, seed):
+    firsts = place_windows(np.random.default_rng(seed).random(places), 32, overlap)
+    assert (firsts[0], firsts[-1]) == (0, places - 1) and np.diff(firsts).max(initial=0) <= 32
