@@ -5,7 +5,7 @@ import numpy as np
 from tymbal.data.clips import as_clips
 from tymbal.graph.fitting import Training
 from tymbal.graph.node import Node, Step
-from tymbal.graph.runner import Decode
+from tymbal.graph.route import Decode
 
 
 def tone(hz, seconds=0.5, rate_hz=22050, seed=0, noise=0.01):
