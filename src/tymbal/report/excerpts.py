@@ -19,8 +19,9 @@ _ROWS, _COLUMNS = 256, 768
 _CONTEXT = 0.4  # of the event's length, on either side
 _LEAST_CYCLES, _MOST_CYCLES = 6_000, 200_000  # of the call's middle frequency, in an excerpt
 _LEAST_HEARD_S, _MOST_HEARD_S = 1.5, 30.0
+_MOST_SAMPLES = 1 << 23
 _RUMBLE = 0.03  # a band whose middle is under this share of its top is mostly wind or traffic
-_FLOOR_QUANTILE, _LEAST_RANGE_DB, _MOST_RANGE_DB = 0.35, 30, 65
+_FLOOR_QUANTILE, _LEAST_RANGE_DB, _MOST_RANGE_DB = 0.45, 33, 65
 _INK = [(255, 255, 255), (214, 226, 235), (122, 160, 190), (44, 84, 134), (18, 30, 68), (4, 6, 20)]
 _GREYS = 64
 _PLAYED_RATES_HZ = (8_000, 16_000, 24_000, 32_000, 44_100)
@@ -57,7 +58,7 @@ class Excerpt:
             self.sound.samples,
             rate_hz=self.sound.rate_hz,
             hop_s=hop_s,
-            window_s=max(1.3 * math.sqrt(hop_s / row_hz), 2 * hop_s),  # blurs about as many rows as columns
+            window_s=max(1.5 * math.sqrt(hop_s / row_hz), 2 * hop_s),  # blurs about as many rows as columns
             bands=_ROWS,
             fmin_hz=self.fmin_hz - row_hz / 2,
             fmax_hz=self.fmax_hz + row_hz / 2,
@@ -102,20 +103,22 @@ def excerpt(clip: Clip, start_s: float, end_s: float, band_hz: Sequence[float] |
     AudioError
         If the recording cannot be read there.
     """
+    source = clip.source
+    rate_hz = source.rate_hz if isinstance(source, Sound) else probe(source, expansion=clip.expansion).rate_hz
     if band_hz is None or not (np.isfinite(band_hz).all() and band_hz[1] > 0):
-        band_hz = _measured_band_hz(clip, start_s, end_s)
+        band_hz = _measured_band_hz(clip, start_s, end_s, rate_hz)
     low_hz, middle_hz, high_hz = band_hz
     middle_hz = max(middle_hz, _RUMBLE * high_hz)
     speed = playback_speed(middle_hz)
-    most_s = min(_MOST_HEARD_S * speed, _MOST_CYCLES / middle_hz)
+    most_s = min(_MOST_HEARD_S * speed, _MOST_CYCLES / middle_hz, _MOST_SAMPLES / rate_hz)
     least_s = max(_LEAST_HEARD_S * speed, min(_LEAST_CYCLES / middle_hz, 3 * speed))
     event_s = end_s - start_s
     length_s = min(max(event_s * (1 + 2 * _CONTEXT), least_s), most_s)
-    first_s = max(start_s - max(length_s - event_s, length_s / 25) / 2, 0)
+    first_s = max(start_s - max(length_s - event_s, length_s / 25) / 2, 0.0)
     sound = _read(clip, first_s, first_s + length_s)
 
     margin_hz = max(0.35 * (high_hz - low_hz), 0.6 * middle_hz)
-    fmax_hz = min(high_hz + margin_hz, sound.rate_hz / 2)
+    fmax_hz = min(high_hz + margin_hz, rate_hz / 2)
     fmin_hz = low_hz - margin_hz
     fmin_hz = fmin_hz if 0.1 * fmax_hz < fmin_hz < 0.7 * fmax_hz else 0
     return Excerpt(sound, first_s, first_s + sound.duration_s, float(fmin_hz), float(fmax_hz), speed)
@@ -131,11 +134,9 @@ def playback_speed(middle_hz: float) -> float:
     return next((speed for below_hz, speed in limits if middle_hz < below_hz), 0.05)
 
 
-def _measured_band_hz(clip: Clip, start_s: float, end_s: float) -> list[float]:
+def _measured_band_hz(clip: Clip, start_s: float, end_s: float, rate_hz: int) -> list[float]:
     from tymbal.dsp.survey import call_band_hz
 
-    source = clip.source
-    rate_hz = source.rate_hz if isinstance(source, Sound) else probe(source, expansion=clip.expansion).rate_hz
     sound = _read(clip, start_s, start_s + min(max(end_s - start_s, 2**10 / rate_hz), 2**20 / rate_hz))
     band_hz = call_band_hz(sound.samples, rate_hz)
     if band_hz[1] < _RUMBLE * band_hz[2]:  # differences weaken what is low

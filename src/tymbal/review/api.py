@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from tymbal.progress import count, log
 from tymbal.review.detections import Detections, Order
 from tymbal.review.estimates import Band, Point, curve
-from tymbal.surveys.verdicts import Detection
+from tymbal.surveys.verdicts import as_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,11 +46,9 @@ def queue(folder: str | os.PathLike[str], label: str | None = None, order: Order
     DataFrame
         `file` (absolute), `start`, `end`, `label`, `score`, and `verdict`, which is "" where there is none.
     """
-    import pandas as pd
-
     found = Detections(folder)
     rows, judged = found.queue(label, order), found.judged()
-    table = pd.DataFrame([found.detection(row) for row in rows], columns=[*Detection._fields])
+    table = as_table(map(found.detection, rows))
     verdicts = [judged[row].verdict if row in judged else "" for row in rows]
     return table.assign(score=found.events["score"][rows], verdict=verdicts)
 

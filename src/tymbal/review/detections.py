@@ -137,7 +137,7 @@ def _ids(files: NDArray[Any], starts: NDArray[Any], ends: NDArray[Any], labels: 
     return _mixed(_mixed(_mixed(files ^ starts.view(np.uint64)) ^ ends.view(np.uint64)) ^ labels)
 
 
-def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+def _mixed(values: NDArray[Any]) -> NDArray[Any]:
     """SplitMix64's scrambling, after which each bit depends on all that went in."""
     values = (values ^ (values >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     values = (values ^ (values >> 27)) * np.uint64(0x94D049BB133111EB)

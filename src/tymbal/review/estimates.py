@@ -101,16 +101,16 @@ def check_target(target: float) -> None:
 def _least_share(sizes: NDArray[Any], drawn: NDArray[Any], found: NDArray[Any]) -> float:
     """A lower bound on the share of all detections that are like those found in the sample.
 
-    What was drawn is known. The rest gets Clopper and Pearson's bound, at the size of a simple random sample that
-    would predict it as well.
+    What was drawn is known. The rest gets Clopper and Pearson's bound at the sample's effective size, widened to
+    the variance of a finite number of detections (a beta-binomial's) and rounded down to whole ones.
     """
     from scipy.special import betaincinv
 
-    some = sizes > drawn
-    rest = (sizes - drawn)[some]
-    weights = rest / max(rest.sum(), 1)
-    least = 0.0
-    if share := weights @ (found[some] / drawn[some]):
-        effective = 1 / (weights**2 @ (1 / drawn[some] + 1 / rest))
-        least = betaincinv(effective * share, effective * (1 - share) + 1, _TAIL)
-    return float((found.sum() + rest.sum() * least) / sizes.sum())
+    some, rest = sizes > drawn, int((sizes - drawn).sum())
+    weights = (sizes - drawn)[some] / max(rest, 1)
+    least = 0
+    if rest > 1 and (share := weights @ (found[some] / drawn[some])):
+        effective = 1 / (weights**2 @ (1 / drawn[some]))
+        widening = (rest - 1) / (rest + effective + 1)
+        least = int(rest * betaincinv(effective * share * widening, (effective * (1 - share) + 1) * widening, _TAIL))
+    return float((found.sum() + least) / sizes.sum())

@@ -15,7 +15,7 @@ from tymbal.errors import SurveyError, no_such
 from tymbal.review.detections import Detections, Rows
 from tymbal.review.estimates import Point, check_target, choose
 from tymbal.surveys.store import FILE_NAME, Survey
-from tymbal.surveys.tables import FORMATS, write_tables
+from tymbal.surveys.tables import FORMATS, as_unicode, write_tables
 from tymbal.surveys.verdicts import Detection, Verdict
 
 FOLDER_NAME = "reviewed"
@@ -29,20 +29,17 @@ def write_reviewed(found: Detections, target: float | None, cautious: bool, give
         raise SurveyError(f"{folder}: this is not from a review and would be lost. Move it, then export again.")
     judged = found.judged()
     table = _thresholds(found, judged, target, cautious, given)
-    classes = found.verdicts.labels()
-    cuts = table["threshold"].reindex(classes).fillna(0).to_numpy()
-    events, owners, bands_hz = _applied(found, judged, classes, cuts)
+    classes = table["label"].tolist()
+    events, owners, bands_hz = _applied(found, judged, classes, table["threshold"].fillna(0).to_numpy())
 
-    kept = pd.Series(np.bincount(events["label"], minlength=len(classes)), classes)
-    table = table.reindex([label for label in classes if label in table.index or kept[label]])
-    table = table.assign(basis=table["basis"].fillna("verdicts"), detections=0, kept=kept)
-    table.update(pd.Series(found.counts(), name="detections", dtype=int))
-    table = table.rename_axis("label").reset_index()
+    table["detections"] = np.bincount(found.events["label"], minlength=len(classes))
+    table["kept"] = np.bincount(events["label"], minlength=len(classes))
+    table = table.query("detections > 0 or kept > 0").reset_index(drop=True)
     write_csv(table.round(6), folder / _THRESHOLDS)
-    verdicts = [(found.recording(row).name, *found.detection(row)[1:], *judged[row]) for row in sorted(judged)]
-    write_csv(
-        pd.DataFrame(verdicts, columns=[*Detection._fields, *Verdict._fields], dtype=object), folder / "verdicts.csv"
-    )
+    verdicts = [
+        (as_unicode(found.recording(row).name), *found.detection(row)[1:], *judged[row]) for row in sorted(judged)
+    ]
+    write_csv(pd.DataFrame(verdicts, columns=[*Detection._fields, *Verdict._fields]), folder / "verdicts.csv")
 
     formats = [name for name in FORMATS if (found.folder / name).is_dir() or any(found.folder.glob(f"*.{name}"))]
     parts = np.split(events, np.searchsorted(owners, np.arange(1, len(found.recordings))))
@@ -55,7 +52,7 @@ def write_reviewed(found: Detections, target: float | None, cautious: bool, give
 def _thresholds(
     found: Detections, judged: dict[int, Verdict], target: float | None, cautious: bool, given: Mapping[str, float]
 ) -> pd.DataFrame:
-    """For each class that was detected, its threshold, where that came from, and the precision expected of it."""
+    """For each label, its threshold, where that came from, and the precision expected of it."""
     if target is not None:
         check_target(target)
     for label, threshold in given.items():
@@ -63,16 +60,15 @@ def _thresholds(
             raise SurveyError(f"{found.folder}: {no_such('class', label, found.about.classes)}")
         if not 0 <= threshold <= 1:
             raise SurveyError(f"The threshold for {label!r} is {threshold}. Give a score from 0 to 1.")
-    rows = {}
-    for label in found.counts():
+    rows, detected = [], found.counts()
+    for label in found.verdicts.labels():
         point, basis = Point(given.get(label, math.nan), 0, math.nan, math.nan, math.nan), "none"
         if label in given:
             basis = "given"
-        elif target is not None and (chosen := choose(found.sample(label, judged), target, cautious)):
+        elif target and label in detected and (chosen := choose(found.sample(label, judged), target, cautious)):
             point, basis = chosen, "sample" if chosen.kept else "unreached"
-        rows[label] = point.threshold, basis, point.precision, point.low, point.high
-    table = pd.DataFrame.from_dict(rows, "index", columns=["threshold", "basis", "precision", "low", "high"])
-    return table.astype({"threshold": float})
+        rows.append((label, float(point.threshold), basis, point.precision, point.low, point.high))
+    return pd.DataFrame(rows, columns=["label", "threshold", "basis", "precision", "low", "high"])
 
 
 def _applied(

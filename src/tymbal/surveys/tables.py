@@ -47,7 +47,7 @@ def write_tables(survey: Survey, recordings: Sequence[Recording], folder: Path, 
     _write_rows(folder / "detections.csv", DETECTIONS, _detections(survey, recordings, guard))
     _write_rows(folder / "files.csv", FILES, (map(guard, row) for row in _files(survey, recordings)))
     if "parquet" in formats or (folder / "detections.parquet").exists():
-        _write_parquet(folder / "detections.parquet", _detections(survey, recordings, _as_unicode))
+        _write_parquet(folder / "detections.parquet", _detections(survey, recordings, as_unicode))
     if wanted := [name for name in _EACH_RECORDING if name in formats or (folder / name).is_dir()]:
         with progress("Writing tables", len(recordings)) as advance:
             for recording in recordings:
@@ -73,7 +73,7 @@ def as_frame(survey: Survey, recordings: Sequence[Recording]) -> "pd.DataFrame":
     """The detections, with the table of files in `attrs["files"]` as a list of records."""
     import pandas as pd
 
-    frame = pd.DataFrame(_detections(survey, recordings, _as_unicode), columns=[*DETECTIONS])
+    frame = pd.DataFrame(_detections(survey, recordings, as_unicode), columns=[*DETECTIONS])
     frame = frame.astype({name: kind for name, kind in DETECTIONS.items() if kind is float})
     frame.attrs["files"] = [dict(zip(FILES, row, strict=True)) for row in _files(survey, recordings)]
     return frame
@@ -96,7 +96,7 @@ def _files(survey: Survey, recordings: Sequence[Recording]) -> Iterator[Sequence
         yield each.name, each.status, round(each.seconds, 6), each.reason, *measures, start_time, each.time_source
 
 
-def _as_unicode(text: str) -> str:
+def as_unicode(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode()
 
 

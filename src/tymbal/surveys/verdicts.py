@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
@@ -177,6 +178,14 @@ class Verdicts:
             self._replaced.pop()
 
 
+def as_table(detections: Iterable[Detection]) -> "pd.DataFrame":
+    """The paths stay Python's strings, as Arrow's must be valid Unicode."""
+    import pandas as pd
+
+    table = pd.DataFrame(list(detections), columns=[*Detection._fields], dtype=object)
+    return table.astype({"start": float, "end": float, "label": str})
+
+
 def read_verdicts(folder: Path) -> "pd.DataFrame":
     """A survey's verdicts as labels to learn from, in the shape that `read_labels` gives.
 
@@ -188,8 +197,6 @@ def read_verdicts(folder: Path) -> "pd.DataFrame":
         `file` (absolute), `label`, `start`, `end`, `absent` and `scope`, which is always "class". It also has
         `channel` and `expansion` if the survey was scanned with them. Times are true seconds, after any expansion.
     """
-    import pandas as pd
-
     verdicts = Verdicts(folder)
     absent: dict[Detection, bool] = {}
     for detection, (kind, new_label, _) in verdicts.given.items():  # oldest first, so the latest word stands
@@ -200,6 +207,6 @@ def read_verdicts(folder: Path) -> "pd.DataFrame":
     if not absent:
         found = "every verdict here is 'unsure'" if verdicts.given else "this survey has no verdicts"
         raise SurveyError(f"{folder}: {found}. Give some with `tymbal review`, or leave the folder out.")
-    rows = pd.DataFrame(list(absent))[["file", "label", "start", "end"]]
+    rows = as_table(absent)[["file", "label", "start", "end"]]
     reading = {name: value for name in ("channel", "expansion") if (value := verdicts.about.settings.get(name))}
     return rows.assign(absent=list(absent.values()), scope="class", **reading)

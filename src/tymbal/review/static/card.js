@@ -55,8 +55,8 @@ export class Card {
       cut.picture,
       mark,
       this.playhead,
-      axis("left", cut.start_s, cut.end_s, small ? 3 : 10, small ? "" : "Time in the recording (s)", small ? " s" : ""),
-      axis("bottom", cut.fmin_hz / hertz, cut.fmax_hz / hertz, small ? 4 : 9, small ? unit : `Frequency (${unit})`),
+      axis("left", cut.start_s, cut.end_s, small ? 4 : 10, small ? "" : "Time in the recording (s)", small ? " s" : ""),
+      axis("bottom", cut.fmin_hz / hertz, cut.fmax_hz / hertz, small ? 6 : 9, small ? unit : `Frequency (${unit})`),
     );
     const start = cutShort ? `First ${duration(cut.end_s - item.start)} shown` : "";
     const pace = cut.speed < 1 ? `Slowed ${Math.round(1 / cut.speed)}×` : cut.speed > 1 ? `Sped up ${cut.speed}×` : "";

@@ -1,0 +1,92 @@
+"""How soon the review page opens and steps, on a survey of 100,000 detections, in Chromium."""
+
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from tymbal.data.events import EVENT
+from tymbal.surveys.store import About, Recording, Survey
+
+RECORDINGS, EACH, CLASSES = 2_000, 50, 50
+RATE_HZ, SECONDS = 48_000, 60
+STEPS, PAUSE_MS = 130, 300
+# From a key going down until the next detection's picture has been painted, by the page's own clock.
+WATCH = """() => {
+  const current = () => document.querySelector('.card[aria-current=true]:has(img)')?.dataset.id;
+  const before = current();
+  window.stepped = new Promise((resolve) => addEventListener('keydown', (event) => {
+    const painted = () => setTimeout(() => resolve(performance.now() - event.timeStamp));
+    const look = () => (current() && current() !== before ? painted() : requestAnimationFrame(look));
+    requestAnimationFrame(look);
+  }, { once: true, capture: true }));
+}"""
+
+
+def build(folder: Path) -> None:
+    """Every recording is a link to one minute of noise, but each excerpt is read and drawn afresh."""
+    rng = np.random.default_rng(0)
+    soundfile.write(folder / "noise.wav", rng.normal(0, 0.05, RATE_HZ * SECONDS), RATE_HZ)
+    about = About(
+        settings={"channel": None, "expansion": None},
+        recipe="events",
+        classes=[f"species {number}" for number in range(CLASSES)],
+        thresholds=[0.1] * CLASSES,
+        bands_hz=[[2_000, 4_000, 8_000]] * CLASSES,
+    )
+    results = []
+    for number in range(RECORDINGS):
+        (path := folder / f"{number}.wav").hardlink_to(folder / "noise.wav")
+        events = np.empty(EACH, EVENT)
+        events["start"] = np.sort(rng.uniform(0, SECONDS - 3, EACH))
+        events["end"] = events["start"] + rng.uniform(0.3, 3, EACH)
+        events["label"], events["score"] = rng.integers(CLASSES, size=EACH), rng.uniform(0.1, 1, EACH)
+        results.append((Recording(str(path), path.name, path.stem, "", "ok", seconds=SECONDS), events))
+    with Survey(folder, about) as survey:
+        survey.save(results)
+
+
+def measure(scratch: Path) -> Iterator[str]:
+    from playwright.sync_api import sync_playwright
+
+    def steps(key: str) -> str:
+        times = []
+        for _ in range(STEPS):
+            page.wait_for_timeout(PAUSE_MS)
+            page.evaluate(WATCH)
+            page.keyboard.press(key)
+            times.append(page.evaluate("stepped"))
+        return "median {:.0f} ms, 95% within {:.0f} ms, slowest {:.0f} ms".format(*np.percentile(times, [50, 95, 100]))
+
+    if not (chromium := shutil.which("chromium")):
+        raise RuntimeError("This needs chromium on PATH.")
+    build(scratch)
+    command = [sys.executable, "-m", "tymbal", "review", str(scratch), "--no-open"]
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-background-networking"]
+        page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page()
+        start = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+            try:
+                address = server.stdout.readline().strip()
+                listening = time.perf_counter()
+                page.goto(address)
+                page.wait_for_selector(".plot img")
+                opened = time.perf_counter()
+                yield f"{RECORDINGS * EACH:,} detections in {RECORDINGS:,} recordings; a key every {PAUSE_MS} ms"
+                yield f"command to address   {listening - start:.2f} s"
+                yield f"address to picture   {opened - listening:.2f} s"
+                yield f"step                 {steps('ArrowRight')}"
+                page.select_option("#order", "sample")
+                page.wait_for_timeout(1_000)
+                yield f"verdict and step     {steps('r')}"
+                page.keyboard.press("g")
+                page.wait_for_timeout(1_000)
+                yield f"the same in the grid {steps('r')}"
+            finally:
+                server.terminate()

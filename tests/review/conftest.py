@@ -1,0 +1,79 @@
+import threading
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+import soundfile
+
+from tymbal.data.events import EVENT
+from tymbal.review.detections import Detections
+from tymbal.surveys.store import About, Recording, Survey
+from tymbal.surveys.tables import write_tables
+
+EVENTS = [
+    (0.5, 1.0, "wren", 0.95),
+    (1.5, 2.0, "owl", 0.85),
+    (2.5, 3.0, "wren", 0.75),
+    (3.5, 4.0, "wren", 0.55),
+    (4.5, 5.0, "owl", 0.35),
+]
+
+
+@pytest.fixture
+def make_survey(tmp_path):
+    """Adds a recording to the survey, with a tone at `tone_hz` during each of its (start, end, label, score)."""
+    folder = tmp_path / "survey"
+    folder.mkdir()
+
+    def make(events=EVENTS, name="dawn.wav", classes=("owl", "wren"), tone_hz=2000, formats=(), **settings):
+        rate_hz, path = 8 * tone_hz, tmp_path / name
+        times = np.arange(round(rate_hz * (1 + max((event[1] for event in events), default=0)))) / rate_hz
+        calling = np.zeros(len(times))
+        for start, end, *_ in events:
+            calling[round(start * rate_hz) : round(end * rate_hz)] = 0.3
+        noise = np.random.default_rng(0).normal(0, 0.003, len(times))
+        with path.open("wb") as file:
+            soundfile.write(file, noise + calling * np.sin(2 * np.pi * tone_hz * times), rate_hz, format="WAV")
+        about = About(
+            settings={"channel": None, "expansion": None} | settings,
+            recipe="fast",
+            classes=list(classes),
+            thresholds=[0.3] * len(classes),
+            bands_hz=[[0.8 * tone_hz, tone_hz, 1.2 * tone_hz]] * len(classes),
+        )
+        found = np.array([(start, end, classes.index(label), score) for start, end, label, score in events], EVENT)
+        with Survey(folder, about) as survey:
+            recording = Recording(str(path), name, path.stem, "1", "ok", seconds=times[-1], rate_hz=rate_hz)
+            survey.save([(recording, found)])
+            write_tables(survey, survey.recordings(), folder, formats)
+        return folder
+
+    return make
+
+
+@pytest.fixture
+def survey(make_survey):
+    return make_survey()
+
+
+@pytest.fixture
+def graded(make_survey):
+    """120 wrens, 40 at each of three scores."""
+    return make_survey([(at / 20, (at + 1) / 20, "wren", (0.15, 0.55, 0.95)[at % 3]) for at in range(120)])
+
+
+@pytest.fixture
+def serve():
+    """Serves a survey until the test ends, and gives its address."""
+    pytest.importorskip("flask")
+    from tymbal.review.server import listening
+
+    with ExitStack() as stack:
+
+        def start(folder):
+            server = stack.enter_context(listening(Detections(folder)))
+            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+            stack.callback(server.shutdown)
+            return f"http://127.0.0.1:{server.port}/"
+
+        yield start

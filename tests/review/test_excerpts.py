@@ -1,0 +1,59 @@
+import io
+
+import numpy as np
+import pytest
+import soundfile
+from PIL import Image
+
+from tymbal.audio import Sound
+from tymbal.data.clips import Clip
+from tymbal.report.excerpts import excerpt
+
+
+def tone(tone_hz, rate_hz, start_s, end_s):
+    times = np.arange(round(2 * end_s * rate_hz)) / rate_hz
+    noise = np.random.default_rng(0).normal(0, 1e-3, len(times))
+    return (noise + 0.05 * np.sin(2 * np.pi * tone_hz * times) * (start_s < times) * (times < end_s)).astype("f4")
+
+
+def heard_hz(cut):
+    samples, rate_hz = soundfile.read(io.BytesIO(cut.wav))
+    assert len(samples) / rate_hz == pytest.approx((cut.end_s - cut.start_s) / cut.speed, rel=0.01)
+    return np.abs(np.fft.rfft(samples)).argmax() * rate_hz / len(samples)
+
+
+@pytest.mark.parametrize("measured", [False, True])
+@pytest.mark.parametrize(
+    ("tone_hz", "rate_hz", "start_s", "end_s", "speed"),
+    [(20, 600, 60, 70, 20), (3000, 22_050, 2, 3, 1), (45_000, 384_000, 0.2, 0.22, 0.1)],
+)
+def test_a_call_is_drawn_where_the_axes_say_and_can_be_heard(tone_hz, rate_hz, start_s, end_s, speed, measured):
+    clip = Clip(Sound(tone(tone_hz, rate_hz, start_s, end_s), rate_hz), "call")
+    cut = excerpt(clip, start_s, end_s, None if measured else [0.7 * tone_hz, tone_hz, 1.5 * tone_hz])
+    dark = np.asarray(Image.open(io.BytesIO(cut.png)).convert("L"))[::-1] < 40
+    rows, columns = np.nonzero(dark)
+    times = cut.start_s + (cut.end_s - cut.start_s) * columns / dark.shape[1]
+    assert cut.fmin_hz + (cut.fmax_hz - cut.fmin_hz) * (rows.mean() + 0.5) / len(dark) == pytest.approx(tone_hz, 0.01)
+    assert (times.min(), times.max()) == pytest.approx((start_s, end_s), abs=0.1 * (end_s - start_s))
+    assert cut.start_s < start_s and end_s < cut.end_s
+    assert cut.speed == speed and heard_hz(cut) == pytest.approx(tone_hz * speed, 0.01)
+
+
+def test_channel_and_expansion_are_honoured(tmp_path):
+    soundfile.write(tmp_path / "bat.wav", np.column_stack([tone(hz, 16_000, 1, 2) for hz in (2000, 4000)]), 16_000)
+    cut = excerpt(Clip(tmp_path / "bat.wav", "bat", channel=2, expansion=10), 0.1, 0.2, None)
+    assert cut.fmin_hz < 40_000 < cut.fmax_hz and heard_hz(cut) == pytest.approx(4000, 0.01)
+
+
+def test_of_a_long_event_the_beginning_is_taken():
+    cut = excerpt(Clip(Sound(tone(500, 2000, 10, 300), 2000), "chorus"), 10, 300, [400, 500, 600])
+    assert 9 < cut.start_s < 10 and cut.end_s - cut.start_s == pytest.approx(30)
+
+
+@pytest.mark.parametrize("length", [1, 5, 4000])
+@pytest.mark.parametrize("band_hz", [None, [0, 0, 0], [30_000, 40_000, 50_000]])
+def test_silence_is_blank_and_silent_at_any_length_and_band(length, band_hz):
+    cut = excerpt(Clip(Sound(np.zeros(length, "f4"), 8000), "silence"), 0, length / 8000, band_hz)
+    assert 0 <= cut.fmin_hz < cut.fmax_hz <= 4000
+    assert np.asarray(Image.open(io.BytesIO(cut.png)).convert("L")).min() == 255
+    assert not soundfile.read(io.BytesIO(cut.wav))[0].any()

@@ -1,0 +1,98 @@
+import math
+
+import pandas as pd
+import pytest
+
+from tymbal.data.labels import read_labels
+from tymbal.errors import SurveyError
+from tymbal.review import Verdicts, export, queue
+
+
+def exported(survey):
+    return pd.read_csv(survey / "reviewed/detections.csv")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and "reviewed" not in path.parts}
+
+
+def test_without_verdicts_the_tables_come_back_unchanged(survey, make_survey):
+    make_survey([], name="a quiet night.wav")
+    make_survey(name="dusk.wav")
+    export(survey, 0.9)
+    for name in "detections.csv", "files.csv":
+        assert (survey / "reviewed" / name).read_bytes() == (survey / name).read_bytes()
+
+
+def test_verdicts_outrank_thresholds_in_every_format(make_survey):
+    survey = make_survey(formats=["raven"])
+    verdicts = Verdicts(survey)
+    verdicts.give("dawn.wav", 0.5, 1.0, "wren", "wrong")
+    verdicts.give("dawn.wav", 1.5, 2.0, "owl", "other", "background")
+    verdicts.give("dawn.wav", 2.5, 3.0, "wren", "unsure")
+    verdicts.give("dawn.wav", 3.5, 4.0, "wren", "right")
+    verdicts.give("dawn.wav", 4.5, 5.0, "owl", "other", "=1+1")
+    before = contents(survey)
+
+    table = export(survey, thresholds={"wren": 0.75})
+    rows = [[2.5, "wren", 0.75], [3.5, "wren", 0.55], [4.5, "'=1+1", 1.0]]
+    assert exported(survey)[["start", "label", "score"]].to_numpy().tolist() == rows
+    assert table[["label", "basis", "detections", "kept"]].to_numpy().tolist() == [
+        ["owl", "none", 2, 0],
+        ["wren", "given", 3, 2],
+        ["=1+1", "none", 0, 1],
+    ]
+    assert pd.read_csv(survey / "reviewed/verdicts.csv")["new_label"].dropna().tolist() == ["background", "'=1+1"]
+
+    export(survey, thresholds={"wren": 0.76})
+    assert exported(survey)["start"].tolist() == [3.5, 4.5]
+    raven = read_labels(survey / "reviewed/raven/dawn.Table.1.selections.txt")
+    assert raven[["start", "label"]].to_numpy().tolist() == [[3.5, "wren"], [4.5, "=1+1"]]
+    assert contents(survey) == before
+
+
+def test_relabelling_does_not_double_a_detection(make_survey):
+    survey = make_survey([(1, 2, "owl", 0.6), (1, 2, "wren", 0.7)])
+    Verdicts(survey).give("dawn.wav", 1, 2, "owl", "other", "wren")
+    export(survey)
+    assert exported(survey)[["label", "score"]].to_numpy().tolist() == [["wren", 0.7]]
+
+
+def test_the_sample_sets_the_threshold(graded):
+    verdicts = Verdicts(graded)
+    for *row, score, _ in queue(graded, "wren", "sample").head(15).to_numpy():
+        verdicts.give(*row, "right" if score > 0.5 else "wrong", sampled=True)
+    for target, cautious, threshold, kept in [
+        (0.9, False, 0.5, 80),
+        (0.6, False, 0.15, 115),
+        (0.9, True, math.inf, 10),
+    ]:
+        assert export(graded, target, cautious=cautious)["threshold"].tolist() == [threshold]
+        assert len(exported(graded)) == kept
+
+
+def test_a_survey_without_detections_exports(make_survey):
+    survey = make_survey([])
+    assert export(survey, 0.9).empty and exported(survey).empty
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"precision": 90}, "such as 0.9"),
+        ({"thresholds": {"wern": 0.5}}, "Did you mean 'wren'"),
+        ({"thresholds": {"wren": 50}}, "from 0 to 1"),
+    ],
+)
+def test_mistaken_options_write_nothing(survey, options, complaint):
+    with pytest.raises(SurveyError, match=complaint):
+        export(survey, **options)
+    assert not (survey / "reviewed").exists()
+
+
+def test_someone_elses_folder_is_not_overwritten(survey):
+    (survey / "reviewed").mkdir()
+    (survey / "reviewed/detections.csv").write_text("mine")
+    with pytest.raises(SurveyError, match="would be lost"):
+        export(survey)
+    assert (survey / "reviewed/detections.csv").read_text() == "mine"

@@ -1,0 +1,119 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+from urllib.request import ProxyHandler, Request, build_opener
+
+import pytest
+
+from tymbal.review import Verdicts, export
+from tymbal.review.detections import Detections
+from tymbal.surveys.verdicts import read_verdicts
+
+server = pytest.importorskip("tymbal.review.server", exc_type=ModuleNotFoundError)
+
+
+@pytest.fixture
+def client(survey):
+    return server.make_app(Detections(survey)).test_client()
+
+
+def first(client):
+    return f"/api/detections/{client.get('/api/queue').json['items'][0]['id']}"
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "rebound.example:8000"},
+        {"Host": "localhost.example"},
+        {"Host": "localhost:80@rebound.example"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+        {"Origin": "http://localhost:1"},
+        {"Origin": "null"},
+        {"Referer": "http://localhost.example/"},
+    ],
+    ids=str,
+)
+def test_other_sites_can_neither_read_nor_write(client, survey, headers):
+    for path in ["/", "/static/page.js", "/api/survey", f"{first(client)}/sound", f"{first(client)}/picture"]:
+        with client.get(path) as own:
+            assert (own.status_code, client.get(path, headers=headers).status_code) == (200, 403)
+    for path in [f"{first(client)}/verdict", "/api/undo", "/api/export"]:
+        assert client.post(path, json={"verdict": "right"}, headers=headers).status_code == 403
+    assert not Verdicts(survey).given and not (survey / "reviewed").exists()
+
+
+def test_a_form_changes_nothing_even_from_a_browser_that_names_no_origin(client):
+    for path in [f"{first(client)}/verdict", "/api/undo", "/api/export"]:
+        assert client.post(path, data='{"verdict": "right"}', content_type="text/plain").status_code == 415
+
+
+def test_every_answer_forbids_embedding(client):
+    for path in ["/", f"{first(client)}/sound", "/nowhere"]:
+        with client.get(path) as answer:
+            assert answer.headers["Cross-Origin-Resource-Policy"] == "same-origin"
+            policy = answer.headers["Content-Security-Policy"]
+            assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
+
+
+def test_no_path_leads_to_a_file(client, survey):
+    recording = survey.parent / "dawn.wav"
+    for name in [recording, "dawn.wav", "0", "-1", "f" * 16, "f" * 17, "..%2Fserver.py", "../server.py"]:
+        for path in f"/api/detections/{name}/sound", f"/static/{name}", f"/{name}".replace("//", "/"):
+            assert client.get(path, follow_redirects=True).status_code == 404
+
+
+@pytest.mark.parametrize("body", [[], {}, {"verdict": None}, {"verdict": "other", "new_label": 1}, {"verdict": "yes"}])
+def test_a_malformed_verdict_is_explained(client, survey, body):
+    answer = client.post(f"{first(client)}/verdict", json=body)
+    assert answer.status_code in (400, 422) and answer.json["error"] and not Verdicts(survey).given
+
+
+def test_ids_outlast_a_rescan(client, survey, make_survey):
+    make_survey(name="an earlier name.wav")
+    again = server.make_app(Detections(survey)).test_client()
+    assert again.post(f"{first(client)}/verdict", json={"verdict": "right"}).json["file"] == "dawn.wav"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_need_not_be_unicode(make_survey):
+    survey = make_survey(name=(name := os.fsdecode(b"caf\xe9.wav")))
+    client = server.make_app(Detections(survey)).test_client()
+    assert client.get(f"{first(client)}/sound").status_code == 200
+    client.post(f"{first(client)}/verdict", json={"verdict": "wrong"})
+    assert read_verdicts(survey)["file"].tolist() == [str(survey.parent / name)]
+    assert export(survey)["kept"].sum() == 4
+
+
+def test_only_loopback_is_listened_on(survey):
+    with server.listening(Detections(survey)) as listening:
+        assert listening.socket.getsockname()[0] == "127.0.0.1"
+
+
+def test_the_command_needs_no_training_libraries_and_a_verdict_survives_its_kill(survey):
+    code = "import sys; sys.modules.update(torch=None, matplotlib=None, sklearn=None); import tymbal.cli as c; c.main()"
+    command = [sys.executable, "-c", code, "review", survey, "--no-open"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address, fetch = process.stdout.readline().strip(), build_opener(ProxyHandler({})).open
+            detection = f"{address}api/detections/{json.load(fetch(f'{address}api/queue'))['items'][0]['id']}"
+            assert fetch(f"{detection}/picture").read().startswith(b"\x89PNG")
+            fetch(Request(f"{detection}/verdict", b'{"verdict": "wrong"}', {"Content-Type": "application/json"}))
+        finally:
+            process.kill()
+    assert read_verdicts(survey)[["start", "absent"]].to_numpy().tolist() == [[0.5, True]]
+
+
+def test_the_command_says_why_it_cannot_start(cli, survey, monkeypatch):
+    status, _, err = cli("review", survey.parent)
+    assert status == 2 and "no survey here" in err
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        status, _, err = cli("review", survey, "--port", taken.getsockname()[1])
+    assert status == 2 and "is in use" in err
+    monkeypatch.setitem(sys.modules, "flask", None)
+    monkeypatch.delitem(sys.modules, "tymbal.review.server")
+    status, _, err = cli("review", survey)
+    assert status == 2 and "[review]" in err

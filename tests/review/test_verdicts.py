@@ -1,0 +1,128 @@
+import json
+
+import pytest
+
+import tymbal
+from tymbal.errors import SurveyError
+from tymbal.review import Verdicts, queue
+from tymbal.surveys.verdicts import read_verdicts
+
+FIRST, SECOND, THIRD = ("dawn.wav", 0.5, 1.0, "wren"), ("dawn.wav", 1.5, 2.0, "owl"), ("dawn.wav", 2.5, 3.0, "wren")
+
+
+def standing(folder):
+    return [(detection.start, verdict.verdict) for detection, verdict in Verdicts(folder).given.items()]
+
+
+def test_verdicts_become_labels_for_their_class_only(survey):
+    verdicts = Verdicts(survey)
+    verdicts.give(*FIRST, "right")
+    verdicts.give(*SECOND, "wrong")
+    verdicts.give(*THIRD, "other", "owl")
+    verdicts.give("dawn.wav", 3.5, 4.0, "wren", "unsure")
+    labels = read_verdicts(survey)
+    assert [*labels] == ["file", "label", "start", "end", "absent", "scope"]
+    assert labels[["label", "start", "absent"]].to_numpy().tolist() == [
+        ["wren", 0.5, False],
+        ["owl", 1.5, True],
+        ["wren", 2.5, True],
+        ["owl", 2.5, False],
+    ]
+    assert set(labels["file"]) == {str(survey.parent / "dawn.wav")} and set(labels["scope"]) == {"class"}
+
+
+def test_verdicts_join_the_training_data(survey, calls):
+    Verdicts(survey).give(*FIRST, "wrong")
+    labelled = tymbal.read_data(calls, reviews=[survey])
+    assert len(labelled.clips) == len(tymbal.read_data(calls).clips) + 1
+    assert [(mark.label, mark[3]) for mark in labelled.table["marks"].iloc[-1]] == [("wren", 0)]
+
+
+def test_labels_say_how_the_recordings_were_read(make_survey):
+    survey = make_survey(channel=2, expansion=10.0)
+    Verdicts(survey).give(*FIRST, "right")
+    assert read_verdicts(survey)[["channel", "expansion"]].to_numpy().tolist() == [[2, 10]]
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [(" O wl", ("other", "owl")), ("BACKGROUND", ("other", "background")), ("WREN", ("right", ""))],
+)
+def test_a_new_label_takes_a_known_spelling(survey, typed, stored):
+    Verdicts(survey).give(*FIRST, "other", typed)
+    assert [verdict[:2] for verdict in Verdicts(survey).given.values()] == [stored]
+
+
+def test_an_added_label_keeps_its_first_spelling(survey):
+    Verdicts(survey).give(*FIRST, "other", "Tawny  pipit")
+    Verdicts(survey).give(*SECOND, "other", "tawnypipit")
+    assert Verdicts(survey).labels() == ["owl", "wren", "Tawny pipit"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (("dusk.wav", 0.5, 1.0, "wren", "right"), "was not detected"),
+        (("dawn.wav", 0.5, 1.0, "owl", "right"), "was not detected"),
+        (("dawn.wav", 0.5, 1.1, "wren", "right"), "was not detected"),
+        ((*FIRST, "rihgt"), "Did you mean 'right'"),
+        ((*FIRST, "other", "  "), "needs a new label"),
+        ((*FIRST, "other", "a\0b"), "needs a new label"),
+        ((*FIRST, "wrong", "owl"), "goes with the verdict 'other'"),
+    ],
+)
+def test_a_mistaken_verdict_is_refused(survey, arguments, complaint):
+    with pytest.raises(SurveyError, match=complaint):
+        Verdicts(survey).give(*arguments)
+    assert not standing(survey)
+
+
+def test_nothing_to_learn_from_is_an_error(survey):
+    with pytest.raises(SurveyError, match="no survey here"):
+        read_verdicts(survey.parent)
+    with pytest.raises(SurveyError, match="no verdicts"):
+        read_verdicts(survey)
+    Verdicts(survey).give(*FIRST, "unsure")
+    with pytest.raises(SurveyError, match="every verdict here is 'unsure'"):
+        read_verdicts(survey)
+
+
+def test_undo_goes_back_step_by_step_across_restarts(survey):
+    for detection, verdict in [(FIRST, "right"), (SECOND, "unsure"), (FIRST, "wrong")]:
+        Verdicts(survey).give(*detection, verdict)
+    for left in [{0.5: "right", 1.5: "unsure"}, {0.5: "right"}, {}]:
+        assert Verdicts(survey).undo()
+        assert dict(standing(survey)) == left
+    assert Verdicts(survey).undo() is None
+
+
+def test_a_write_torn_at_any_byte_costs_only_itself(survey):
+    Verdicts(survey).give(*FIRST, "right")
+    Verdicts(survey).give(*SECOND, "wrong")
+    path = survey / "verdicts.jsonl"
+    first, second = path.read_bytes().splitlines(keepends=True)
+    for torn in [*(second[:length] for length in range(0, len(second) - 1, 11)), bytes(40), b"\xff[]"]:
+        path.write_bytes(first + torn)
+        Verdicts(survey).give(*THIRD, "unsure")
+        assert standing(survey) == [(0.5, "right"), (2.5, "unsure")]
+
+
+def test_two_writers_see_each_other(survey):
+    one, other = Verdicts(survey), Verdicts(survey)
+    one.give(*FIRST, "right")
+    other.give(*SECOND, "wrong")
+    assert one.undo().label == "owl"
+    assert standing(survey) == [(0.5, "right")]
+
+
+def test_a_newer_format_is_refused(survey):
+    (survey / "verdicts.jsonl").write_text(json.dumps({"format": 2}) + "\n")
+    with pytest.raises(SurveyError, match="newer tymbal"):
+        Verdicts(survey)
+
+
+def test_verdicts_stay_with_their_detections_when_the_survey_grows(survey, make_survey):
+    Verdicts(survey).give(*SECOND, "wrong")
+    make_survey(name="an earlier name.wav")
+    judged = queue(survey).query("verdict != ''")
+    assert judged[["file", "start"]].to_numpy().tolist() == [[str(survey.parent / "dawn.wav"), 1.5]]
