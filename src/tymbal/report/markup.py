@@ -1,0 +1,133 @@
+"""The pieces of a page. Only what `tag` made counts as markup; every other string stays text."""
+
+import html
+import math
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePath
+from typing import Any, Literal
+
+from tymbal.files import replacing
+from tymbal.progress import count
+
+FILE_NAME = "report.html"
+Kind = Literal["evaluation", "survey"]
+_VOID = {"img", "meta"}
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-src data:"
+
+
+class Html(str):
+    """Markup that is not escaped again."""
+
+    __slots__ = ()
+
+
+def tag(element: str, /, *children: Any, **attributes: Any) -> Html:
+    """An HTML or SVG element. Children may be nested in iterables; None is left out, as are such attributes.
+
+    >>> print(tag("p", "a < b", [tag("b", 2), None], class_="note", data_name='"x"', id=None))
+    <p class="note" data-name="&quot;x&quot;">a &lt; b<b>2</b></p>
+    """
+    given = "".join(
+        f' {name.rstrip("_").replace("_", "-")}="{_escaped(value)}"'
+        for name, value in attributes.items()
+        if value is not None
+    )
+    return Html(f"<{element}{given}>" + ("" if element in _VOID else f"{_joined(children)}</{element}>"))
+
+
+def section(title: str, *children: Any) -> Html:
+    return tag("section", tag("h2", title), children, id=title.lower().replace(" ", "-"))
+
+
+def note(*children: Any) -> Html:
+    return tag("p", children, class_="note")
+
+
+def figure(drawing: Any, *caption: Any) -> Html:
+    return tag("figure", drawing, tag("figcaption", caption))
+
+
+def cautions(texts: Sequence[Any]) -> Html | None:
+    return tag("ul", (tag("li", text) for text in texts), class_="cautions") if texts else None
+
+
+def tiles(figures: Iterable[tuple[str, str]]) -> Html:
+    """A row of headline figures, each a name and a value."""
+    return tag("dl", (tag("div", tag("dt", name), tag("dd", value)) for name, value in figures), class_="tiles")
+
+
+def table(header: Sequence[str], rows: Iterable[Iterable[Any]], *, words: int = 1, of: int = 0, rest: str = "") -> Html:
+    """A table whose first `words` columns are text and the others numbers.
+
+    If there are fewer rows than `of`, a note says that the file called `rest` has the others.
+    """
+
+    def row(kind: str, cells: Iterable[Any]) -> Html:
+        return tag("tr", (tag(kind, cell, class_="n" if at >= words else None) for at, cell in enumerate(cells)))
+
+    body = [row("td", cells) for cells in rows]
+    more = note(f"See {rest} for {count(of - len(body), 'more row')}.") if of > len(body) else None
+    return tag("div", tag("table", tag("thead", row("th", header)), tag("tbody", body)), more, class_="wide")
+
+
+def bar(share: float, text: str | None = None) -> Html:
+    """A table cell's number, by default the share itself, with a bar of that length."""
+    fill = tag("i", style=f"width:{0 if math.isnan(share) else share:.1%}")
+    return tag("span", text or percent(share), tag("span", fill), class_="bar")
+
+
+def percent(share: float) -> str:
+    return "\N{EN DASH}" if math.isnan(share) else f"{share:.1%}"
+
+
+def number(value: float) -> str:
+    """To about three figures, never with an exponent.
+
+    >>> number(12345.6), number(12.34), number(0.001234), number(2.0), number(0)
+    ('12,346', '12.3', '0.00123', '2', '0')
+    """
+    if not math.isfinite(value):
+        return "\N{EN DASH}"
+    decimals = max(2 - math.floor(math.log10(abs(value))), 0) if value else 0
+    return f"{value:,.{decimals}f}".rstrip("0").rstrip(".") if decimals else f"{value:,.0f}"
+
+
+def short_path(name: str) -> str:
+    """A file's name with its folder's."""
+    return str(PurePath(*PurePath(name).parts[-2:]))
+
+
+def signature(kind: Kind) -> Html:
+    """What tells a report of this kind from any other file."""
+    return tag("meta", name="generator", content=f"tymbal {kind}")
+
+
+def write_page(folder: Path, kind: Kind, title: str, *body: Any) -> None:
+    """Write `report.html`, which runs no script and can fetch nothing."""
+    head = [
+        tag("meta", charset="utf-8"),
+        signature(kind),
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("style", Html(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))),
+    ]
+    content = Html(_joined(body))
+    links = [tag("a", Html(name), href=f"#{at}") for at, name in re.findall('<section id="(.*?)"><h2>(.*?)<', content)]
+    heading = tag("header", tag("p", f"tymbal {kind}"), tag("h1", title), tag("nav", links))
+    page = tag("html", tag("head", head), tag("body", tag("main", heading, content)), lang="en")
+    with replacing(folder / FILE_NAME) as temporary:
+        temporary.write_bytes(f"<!doctype html>\n{page}\n".encode("utf-8", "backslashreplace"))
+
+
+def _joined(child: Any) -> str:
+    if isinstance(child, Html):
+        return child
+    if isinstance(child, str) or not isinstance(child, Iterable):
+        return "" if child is None else _escaped(child)
+    return "".join(map(_joined, child))
+
+
+def _escaped(value: Any) -> str:
+    return f"{round(value, 2):g}" if isinstance(value, float) else html.escape(str(value))
