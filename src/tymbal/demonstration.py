@@ -52,7 +52,7 @@ def demo(folder: str | os.PathLike[str] = "tymbal-demo") -> Demo:
     write_examples(folder / "new", sites=range(7, 8), takes=1)
     planted = write_soundscape(folder / "field" / "SYNTHETIC_20260501_050000.wav", site=7)
     train(folder / "calls" / "labels.csv", model, check=False)
-    evaluation = evaluate(folder / "calls" / "labels.csv")
+    evaluation = evaluate(folder / "calls" / "labels.csv", random_folds=True)
     assert isinstance(evaluation, Evaluation)
     evaluation.save(folder / "evaluation")
     saved = load(model)

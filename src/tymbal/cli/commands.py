@@ -164,6 +164,7 @@ def evaluate(
     from tymbal.cli import show
     from tymbal.evaluation.api import choose_metric
     from tymbal.evaluation.comparison import Comparison
+    from tymbal.evaluation.saving import check_output
     from tymbal.recipes.registry import default_recipe, recipes_sharing
 
     splitting = tymbal.Protocol(protocol, folds, test_fraction)
@@ -173,7 +174,8 @@ def evaluate(
         )
     datasets = [tymbal.read_data(path, **shared.reading(context)) for path in data]
     if output:
-        check_writable(output / "results.json")
+        runs = len(data) * len(recipe or [""]) * len(variant or [""])
+        check_output(output, datasets[0].timed, runs if runs > 1 else None)
     common: dict[str, Any] = {"protocol": splitting, "min_recordings": min_recordings, "scheduler": scheduler}
     if model:
         evaluations = [tymbal.evaluate(each, model=model, **common) for each in datasets]
@@ -183,7 +185,8 @@ def evaluate(
         variants = [as_options(settings) | as_options(words.split()) for words in variant or [""]]
         chosen = [each for options in variants for each in recipes_sharing(names, options, encoders or ())]
         tests = test and tymbal.read_data(test, **shared.reading(context))
-        found = tymbal.compare(datasets, chosen, metric=metric, test=tests, seed=seed, **common)
+        common |= {"random_folds": bool(output), "seed": seed}
+        found = tymbal.compare(datasets, chosen, metric=metric, test=tests, **common)
     result = found if len(found.evaluations) > 1 else found.evaluations[0]
     if output:
         result.save(output)

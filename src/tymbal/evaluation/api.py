@@ -5,11 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tymbal.dataset import Data, Labelled, read_data, survey
+import numpy as np
+
+from tymbal.dataset import Data, Dataset, Labelled, read_data, survey
 from tymbal.errors import DataError, RecipeError, no_such
+from tymbal.evaluation.advice import supply
 from tymbal.evaluation.comparison import Comparison
 from tymbal.evaluation.result import Evaluation
-from tymbal.evaluation.splits import Protocol, ProtocolName, given_test_set
+from tymbal.evaluation.splits import Protocol, ProtocolName, Splits, given_test_set
 from tymbal.evaluation.testing import announce, cross_validate, score_model
 from tymbal.evaluation.timed import MIN_RECORDINGS, EventEvaluation
 from tymbal.graph.runner import Runner
@@ -19,6 +22,7 @@ from tymbal.recipes.registry import Encoders, Recipe, default_recipe
 
 _METRICS = ("balanced_accuracy", "accuracy", "macro_f1", "auc")
 _EVENT_METRICS = ("cmap", "precision", "recall")
+_CHEAP_S = 30  # processor seconds that random folds may add
 
 
 def evaluate(
@@ -35,6 +39,7 @@ def evaluate(
     protocol: Protocol | ProtocolName = "auto",
     test: "Data | None" = None,
     min_recordings: int = MIN_RECORDINGS,
+    random_folds: bool = False,
     seed: int = 0,
     scheduler: str | None = None,
 ) -> Evaluation | EventEvaluation:
@@ -56,6 +61,9 @@ def evaluate(
         A given test set; the recipe is trained on `data`.
     min_recordings
         For timed events, cmAP counts the classes that are heard in at least this many recordings.
+    random_folds
+        Also score folds that ignore the groups, to see how far they would overstate the score. This is done only for
+        clips whose groups the protocol keeps whole, and a recipe that is quick to fit.
     scheduler
         The address of a Dask scheduler, whose workers then compute the features.
     """
@@ -64,7 +72,9 @@ def evaluate(
         chosen = Recipe(recipe or default_recipe(labelled.timed), options, encoders)
         tests = None if test is None else read_data(test, group_by=group_by)
         more: dict[str, Any] = {"min_recordings": min_recordings, "seed": seed, "scheduler": scheduler}
-        return compare([labelled], [chosen], protocol=protocol, test=tests, **more).evaluations[0]
+        return compare(
+            [labelled], [chosen], protocol=protocol, test=tests, random_folds=random_folds, **more
+        ).evaluations[0]
     if recipe or options or encoders or test is not None or protocol not in ("auto", Protocol()):
         raise RecipeError("A saved model is tested as it is: leave out the recipe, options, protocol and test set.")
     name, model = ("the model", model) if isinstance(model, Model) else (os.fspath(model), load(model))
@@ -82,6 +92,7 @@ def compare(
     protocol: Protocol | ProtocolName = "auto",
     test: "Data | None" = None,
     min_recordings: int = MIN_RECORDINGS,
+    random_folds: bool = False,
     seed: int = 0,
     scheduler: str | None = None,
 ) -> Comparison:
@@ -110,10 +121,15 @@ def compare(
                 dataset, splits = given_test_set(dataset, survey(test_set, runner))
             # Planning every recipe first finds bad options and missing weights before any work is done.
             plans = [recipe.plan(dataset.table.iloc[splits.splits[0].train]) for recipe in chosen]
+            learned_from = supply(dataset, np.unique(np.concatenate([split.train for split in splits.splits])))
+            random = _random_splits(dataset, protocol, splits, seed) if random_folds and test is None else None
             for recipe, plan, title in zip(chosen, plans, named_apart(map(str, chosen)), strict=True):
                 announce(recipe, plan, len(splits.splits))
                 result = cross_validate(recipe, dataset, splits, seed, runner, min_recordings)
-                evaluations.append(replace(result, name=title))
+                more: dict[str, Any] = {"name": title, "learned_from": learned_from}
+                if random and plan.cost.fit_s * len(random.splits) < _CHEAP_S:
+                    more["random_folds"] = cross_validate(recipe, dataset, random, seed, runner)
+                evaluations.append(replace(result, **more))
     return Comparison(evaluations, metric)
 
 
@@ -124,3 +140,15 @@ def choose_metric(metric: str | None, sets: Sequence[Labelled]) -> str:
     if metric not in (None, *known):
         raise RecipeError(no_such("metric", str(metric), known))
     return metric or known[0]
+
+
+def _random_splits(dataset: Dataset, protocol: Protocol, splits: Splits, seed: int) -> Splits | None:
+    """As many splits again that ignore the groups, if these keep them whole and that makes a difference."""
+    table = dataset.table
+    if dataset.timed or splits.grouping != dataset.grouping or table["unit"].nunique() == table["source"].nunique():
+        return None
+    name: ProtocolName = "stratified-holdout" if protocol.name == "holdout" else "stratified"
+    try:
+        return Protocol(name, len(splits.splits), protocol.test_fraction).split(dataset, seed)
+    except DataError:
+        return None

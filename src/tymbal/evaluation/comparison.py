@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from tymbal.evaluation.ranks import friedman_p, friedman_ranks, paired_p
-from tymbal.evaluation.result import Evaluation, records, save_results
+from tymbal.evaluation.result import Evaluation
+from tymbal.evaluation.saving import check_output, numbered, records, save_results
 from tymbal.evaluation.timed import EventEvaluation
 
 
@@ -51,10 +52,15 @@ class Comparison:
         }
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the comparison into the folder, and each evaluation into a numbered folder within it."""
-        save_results(Path(folder), self.to_dict(), {"comparison": self.table, "paired": self.paired})
-        for place, evaluation in enumerate(self.evaluations, 1):
-            evaluation.save(Path(folder) / str(place))
+        """Write the comparison and its report into the folder, and each evaluation into a numbered folder within it."""
+        from tymbal.report.comparison import write_comparison_report
+
+        folder, size = Path(folder), len(self.evaluations)
+        check_output(folder, isinstance(self.evaluations[0], EventEvaluation), size)
+        save_results(folder, self.to_dict(), {"comparison": self.table, "paired": self.paired})
+        for evaluation, part in zip(self.evaluations, parts := numbered(folder, size), strict=True):
+            evaluation.save(part)
+        write_comparison_report(self, folder, [part.name for part in parts])
 
     @property
     def _scores(self) -> pd.DataFrame:

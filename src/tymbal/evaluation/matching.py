@@ -16,6 +16,7 @@ from tymbal.evaluation.timed import EventEvaluation
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
 from tymbal.progress import progress
+from tymbal.recipes.grid import class_bands
 
 _CANDIDATE = 0.1
 _COLUMNS = {"start": float, "end": float, "label": object, "score": float, "threshold": float, "clip": int}
@@ -118,6 +119,7 @@ def pooled(
         detections=gathered("detections", judged),
         calls=gathered("calls", {}),
         clips=dataset.clips,
+        bands_hz=class_bands(table, classes),
         counted=tuple(label for label, number in zip(classes, heard, strict=True) if number >= min_recordings),
         min_recordings=min_recordings,
         unreadable=dataset.unreadable,

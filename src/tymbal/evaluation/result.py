@@ -1,6 +1,5 @@
 """The outcome of testing one recipe or model on one data set."""
 
-import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,10 +13,10 @@ from numpy.typing import NDArray
 
 from tymbal.data.clips import Clip
 from tymbal.data.marks import presence
-from tymbal.data.tables import write_csv
 from tymbal.evaluation import metrics
+from tymbal.evaluation.advice import Advice, advise_on_clips, doubted, fails_with_group
 from tymbal.evaluation.ranking import mean_precision
-from tymbal.files import replacing
+from tymbal.evaluation.saving import CLIP_TABLES, records, save_results
 from tymbal.progress import count
 
 
@@ -26,7 +25,8 @@ class Evaluation:
     """Scores pooled over every tested clip. All are fractions.
 
     `accuracy`, `balanced_accuracy`, `macro_f1` and `auc` are numbers. `per_class`, `confusions`, `members`,
-    `per_split` and `predictions` are data frames. `to_dict` gives all but the predictions.
+    `per_split`, `predictions` and `mistakes` are data frames, and `advice` says what would help most. `to_dict` gives
+    all but the tables of clips.
 
     Where clips have several labels, the top label is right if it is among them, and `scores` has `cmap` too.
     Clips that say only what they are not count in that alone.
@@ -44,6 +44,8 @@ class Evaluation:
     unreadable: dict[str, str] = field(repr=False)  # the reason for each file left out
     cautions: tuple[str, ...] = ()
     whole: Sequence[str] = ()  # the members that are the whole recipe under another name
+    learned_from: pd.DataFrame | None = field(default=None, repr=False)  # `examples` and `groups` by class
+    random_folds: "Evaluation | None" = field(default=None, repr=False)  # the same, with the groups ignored
 
     @cached_property
     def scores(self) -> dict[str, float]:
@@ -90,6 +92,46 @@ class Evaluation:
             score=self.probabilities.max(axis=1),
         )
 
+    @cached_property
+    def mistakes(self) -> pd.DataFrame:
+        """The clips whose top label is wrong, once each and the most confident first.
+
+        Beside the columns of `predictions` are the label's `own_score`, the number of the clip's group (`unit`),
+        whether it fails `with_group`, whether its label is `suspect`, and `clip`, a place in `clips`.
+        """
+        held, scores, top = self.targets == 1, self.probabilities, self._predicted
+        own = scores.max(axis=1, where=held, initial=0)
+        usual = scores.sum(axis=0, where=held) / np.maximum(held.sum(axis=0), 1)
+        # Failing a class that is seldom recognised, or that a split never learned, says nothing about a label.
+        recognised = np.append(self.per_class["recall"] >= 0.5, True)[self._truth] & ((own > 0) | ~held.any(axis=1))
+        table = self.predictions.assign(
+            own_score=own,
+            unit=self.tested["unit"].to_numpy(),
+            suspect=doubted(scores.max(axis=1), usual[top], own) & recognised,
+            clip=self.tested.index,
+            wrong=self.targets[np.arange(len(top)), top] == 0,
+        )
+        table = table.sort_values("score", ascending=False, kind="stable").drop_duplicates(
+            ["clip", "wrong"], ignore_index=True
+        )
+        table["with_group"] = fails_with_group(table)
+        table["suspect"] &= ~table["with_group"]
+        return table[table["wrong"]].drop(columns="wrong").reset_index(drop=True)
+
+    @cached_property
+    def advice(self) -> list[Advice]:
+        return advise_on_clips(self)
+
+    @property
+    def calibration_error(self) -> float:
+        known = self._truth >= 0
+        return metrics.calibration_error(self._truth[known], self.probabilities[known])
+
+    @property
+    def chance(self) -> float:
+        """The balanced accuracy of guessing."""
+        return 1 / len(set(self._truth) - {-1})
+
     @property
     def per_class(self) -> pd.DataFrame:
         known = self._truth >= 0
@@ -126,30 +168,34 @@ class Evaluation:
         low, high = self.intervals["balanced_accuracy"]
         return (
             f"Balanced accuracy {self.balanced_accuracy:.1%} (95% interval {low:.1%} to {high:.1%}; "
-            f"chance is {1 / len(set(self._truth) - {-1}):.1%}) on {count(self.tested.index.nunique(), 'clip')} "
+            f"chance is {self.chance:.1%}) on {count(self.tested.index.nunique(), 'clip')} "
             f"in {count(self.tested['unit'].nunique(), 'group')}, by {self.protocol}.\n"
             f"Kept on one side of each split: {self.grouping}."
         )
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, fit for JSON."""
-        known, tables = self._truth >= 0, ["per_class", "confusions", "per_split", "members"]
+        tables = ["per_class", "confusions", "per_split", "members"]
         return {
             **{name: None if np.isnan(value) else value for name, value in self.scores.items()},
             "intervals": self.intervals,
-            "calibration_error": metrics.calibration_error(self._truth[known], self.probabilities[known]),
+            "calibration_error": self.calibration_error,
             **{
                 name: getattr(self, name) for name in ["name", "data", "protocol", "grouping", "cautions", "unreadable"]
             },
             "clips": self.tested.index.nunique(),
             "groups": self.tested["unit"].nunique(),
+            "random_folds": self.random_folds and self.random_folds.balanced_accuracy,
+            "advice": [each._asdict() for each in self.advice],
             **{name: records(getattr(self, name)) for name in tables},
         }
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write `results.json`, and a CSV file for each table, into the folder."""
-        names = ["per_class", "confusions", "per_split", "members", "predictions"]
-        save_results(Path(folder), self.to_dict(), {name: getattr(self, name) for name in names})
+        """Write `report.html`, `results.json`, and a CSV file for each table, into the folder."""
+        from tymbal.report.evaluation import write_clip_report
+
+        save_results(Path(folder), self.to_dict(), {name: getattr(self, name) for name in CLIP_TABLES})
+        write_clip_report(self, Path(folder))
 
     @cached_property
     def _labels(self) -> NDArray[np.intp]:
@@ -178,15 +224,3 @@ class Evaluation:
         if "marks" in self.tested:
             found["cmap"] = mean_precision(self.targets[rows], scores[rows])
         return {name: float(value) for name, value in found.items()}
-
-
-def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    """The rows as plain data, with None for what is missing."""
-    return json.loads(frame.to_json(orient="records"))
-
-
-def save_results(folder: Path, summary: dict[str, Any], tables: dict[str, pd.DataFrame]) -> None:
-    with replacing(folder / "results.json") as temporary:
-        temporary.write_text(json.dumps(summary, indent=2), encoding="utf-8")
-    for name, table in tables.items():
-        write_csv(table, folder / f"{name}.csv")

@@ -12,8 +12,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tymbal.data.clips import Clip
+from tymbal.evaluation.advice import Advice, advise_on_events, doubted
 from tymbal.evaluation.ranking import average_precision, mean_precision, mean_precision_interval
-from tymbal.evaluation.result import records, save_results
+from tymbal.evaluation.saving import EVENT_TABLES, records, save_results
 from tymbal.progress import count, some
 
 MIN_RECORDINGS = 10
@@ -25,7 +26,8 @@ class EventEvaluation:
 
     `cmap` is the mean, over the `counted` classes, of average precision across recordings, where a recording's score
     is its best moment's. A detection is right if it overlaps a call of its class, and a call is found if a detection
-    overlaps it. `per_class`, `confusions`, `per_split`, `detections` and `calls` are data frames.
+    overlaps it. `per_class`, `confusions`, `per_split`, `detections`, `calls`, `false_alarms` and `misses` are data
+    frames, and `advice` says what would help most.
     """
 
     name: str
@@ -42,11 +44,13 @@ class EventEvaluation:
     detections: pd.DataFrame = field(repr=False)  # the same, from each class's threshold up
     calls: pd.DataFrame = field(repr=False)  # the annotations, with the best score of their class during each
     clips: Sequence[Clip] = field(repr=False)
+    bands_hz: NDArray[Any] = field(repr=False)  # the bottom, middle and top of each class's calls; 0 if not known
     counted: tuple[str, ...] = field(repr=False)
     min_recordings: int = MIN_RECORDINGS
     unreadable: dict[str, str] = field(default_factory=dict, repr=False)
     warnings: tuple[str, ...] = field(default=(), repr=False)
     whole: Sequence[str] = field(default=(), repr=False)
+    learned_from: pd.DataFrame | None = field(default=None, repr=False)  # `examples` and `groups` by class
 
     @cached_property
     def scores(self) -> dict[str, float]:
@@ -85,6 +89,24 @@ class EventEvaluation:
             pd.Index(self.classes, name="label"),
         )
         return table.fillna({"false_alarms_per_hour": 0}).reset_index()
+
+    @cached_property
+    def false_alarms(self) -> pd.DataFrame:
+        """The wrong detections, once each and the most confident first. One that is `suspect` may be a real call."""
+        detections = self.detections.sort_values("score", ascending=False, kind="stable")
+        usual = detections[detections["right"] == 1].groupby("label")["score"].median()
+        wrong = detections[detections["right"] == 0].drop_duplicates(["clip", "start", "label"], ignore_index=True)
+        return wrong.assign(suspect=doubted(wrong["score"].to_numpy(), usual.reindex(wrong["label"]).to_numpy()))
+
+    @property
+    def misses(self) -> pd.DataFrame:
+        """The calls that were not found, once each and the lowest score first."""
+        missed = self.calls[~_found(self.calls)].sort_values("score", kind="stable")
+        return missed.drop_duplicates(["clip", "start", "label"], ignore_index=True)
+
+    @cached_property
+    def advice(self) -> list[Advice]:
+        return advise_on_events(self)
 
     @property
     def confusions(self) -> pd.DataFrame:
@@ -125,8 +147,9 @@ class EventEvaluation:
             )
         precision = "none" if np.isnan(scores["precision"]) else f"{scores['precision']:.0%}"
         return (
-            f"{headline}, on {count(len(self.tested), 'recording')} in {count(self.tested['unit'].nunique(), 'group')}, "
-            f"by {self.protocol}.\nAt the thresholds, {scores['recall']:.0%} of calls are found and {precision} of "
+            f"{headline}, on {count(len(self.tested), 'recording')} "
+            f"in {count(self.tested['unit'].nunique(), 'group')}, by {self.protocol}.\n"
+            f"At the thresholds, {scores['recall']:.0%} of calls are found and {precision} of "
             f"detections are right, with {scores['false_alarms_per_hour']:,.1f} false alarms an hour in all.\n"
             f"Kept on one side of each split: {self.grouping}."
         )
@@ -141,14 +164,19 @@ class EventEvaluation:
             **{name: getattr(self, name) for name in plain},
             "recordings": len(self.tested),
             "groups": self.tested["unit"].nunique(),
+            "advice": [each._asdict() for each in self.advice],
             **{name: records(getattr(self, name)) for name in ["per_class", "confusions", "per_split"]},
         }
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write `results.json`, and a CSV file for each table, into the folder."""
-        tables = {name: getattr(self, name) for name in ["per_class", "confusions", "per_split"]}
-        tables |= {"predictions": self.detections.drop(columns="clip"), "calls": self.calls.drop(columns="clip")}
-        save_results(Path(folder), self.to_dict(), tables)
+        """Write `report.html`, `results.json`, and a CSV file for each table, into the folder."""
+        from tymbal.report.evaluation import write_event_report
+
+        named = {"predictions": "detections", "mistakes": "false_alarms"}
+        save_results(
+            Path(folder), self.to_dict(), {name: getattr(self, named.get(name, name)) for name in EVENT_TABLES}
+        )
+        write_event_report(self, Path(folder))
 
     @cached_property
     def _counted(self) -> NDArray[np.bool_]:

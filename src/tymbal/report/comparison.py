@@ -1,0 +1,50 @@
+"""The report of a comparison, which links to each evaluation's own."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tymbal.progress import count
+from tymbal.report.evaluation import title_of
+from tymbal.report.markup import FILE_NAME, bar, note, number, percent, section, table, tag, write_page
+
+if TYPE_CHECKING:
+    from tymbal.evaluation.comparison import Comparison
+
+
+def write_comparison_report(found: "Comparison", folder: Path, parts: Sequence[str]) -> None:
+    """Write `report.html` into the folder, within which `parts` are the folders of the evaluations."""
+    metric, runs = found.metric, []
+    for each, part, paired in zip(found.evaluations, parts, found.paired.to_dict("records"), strict=True):
+        link = tag("a", f"{each.name} on {each.data}", href=f"{part}/{FILE_NAME}")
+        interval = " to ".join(map(percent, each.intervals.get(metric, [math.nan])))
+        spread = f"{percent(paired['mean'])} ± {percent(paired['deviation'])}"
+        runs.append([link, bar(each.scores[metric]), interval, spread, f"{paired['p']:.2g}".replace("nan", "")])
+    approaches, sets = found.table, dict.fromkeys(each.data for each in found.evaluations)
+    rows = (
+        [name, *map(bar, scores[: len(sets)]), *map(number, scores[len(sets) :])]
+        for name, *scores in approaches.itertuples(index=False)
+    )
+    friedman = f"Friedman's test that all do equally well: p = {found.friedman_p:.2g}."
+    verdicts = [
+        [tag("h3", run[0]), tag("p", each.verdict), [note(caution) for caution in each.cautions]]
+        for run, each in zip(runs, found.evaluations, strict=True)
+    ]
+    recipes = {each.name for each in found.evaluations}
+    write_page(
+        folder,
+        "evaluation",
+        f"{count(len(recipes), 'recipe')} on {count(len(sets), 'data set')}",
+        table(["Report", title_of(metric), "95% interval", "Over splits", "p"], runs),
+        note(
+            "The recipes share each data set's splits. p is from a paired two-sided t-test over splits against the "
+            "first recipe, and is optimistic, as splits share training clips."
+        ),
+        section(
+            "Recipes and their members",
+            table(["Approach", *sets, *["Mean rank"] * (len(sets) > 1)], rows),
+            None if math.isnan(found.friedman_p) else note(friedman),
+        ),
+        section("Verdicts", verdicts),
+    )

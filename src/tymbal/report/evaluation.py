@@ -1,0 +1,229 @@
+"""The report of one evaluation, on clips or on timed events."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tymbal.data.annotations import BACKGROUND
+from tymbal.progress import count, some
+from tymbal.report import figures
+from tymbal.report.listening import Mistake, cards, varied
+from tymbal.report.markup import (
+    Html,
+    bar,
+    cautions,
+    figure,
+    note,
+    number,
+    percent,
+    section,
+    table,
+    tag,
+    tiles,
+    write_page,
+)
+
+if TYPE_CHECKING:
+    from tymbal.evaluation.result import Evaluation
+    from tymbal.evaluation.timed import EventEvaluation
+
+Found: TypeAlias = "Evaluation | EventEvaluation"
+_TITLES = {"macro_f1": "Macro F1", "f1": "F1", "auc": "AUC", "cmap": "cmAP", "counted": "In cmAP", "label": "Class"}
+_CARDS, _EVENT_CARDS = 12, 6
+_LISTED_FILES = 100
+_CLASS_BINS, _BINS = 5, 10
+_FORMATS: dict[str, Callable[[Any], Any]] = {
+    "counted": lambda counted: "yes" if counted else "no",
+    "threshold": number,
+    "false_alarms_per_hour": number,
+    **dict.fromkeys(["precision", "recall", "average_precision"], bar),
+}
+
+
+def write_clip_report(found: "Evaluation", folder: Path) -> None:
+    """Write `report.html` into the folder."""
+    classes, targets, scores = found.per_class, found.targets, found.probabilities
+    right = pd.DataFrame({"label": classes["label"], "predicted": classes["label"]})
+    right["clips"] = (classes["recall"] * classes["clips"]).fillna(0).round().astype(int)
+    pairs = pd.concat([right[classes["clips"] > 0], found.confusions[[*right]]])
+    others = {"chance": found.chance}
+    if found.random_folds and abs(found.random_folds.balanced_accuracy - found.chance) > 0.15:
+        others["random folds"] = found.random_folds.balanced_accuracy
+    top = figures.reliability(targets[np.arange(len(scores)), scores.argmax(axis=1)], scores.max(axis=1), _BINS)
+    gap = f"The top score is on average {100 * found.calibration_error:.1f} points from the share that is right."
+    _write(
+        found,
+        folder,
+        _verdict(found, "balanced_accuracy", others),
+        _overview(figures.confusion_matrix(pairs, "Label", "Predicted", "clips", False), top, "Top score", gap),
+        _classes(found, "recall", targets, scores, "clips"),
+        _members(found),
+        _clip_mistakes(found),
+    )
+
+
+def write_event_report(found: "EventEvaluation", folder: Path) -> None:
+    """Write `report.html` into the folder."""
+    right = found.detections[found.detections["right"] == 1].groupby("label", as_index=False).size()
+    right = pd.DataFrame({"label": right["label"], "predicted": right["label"], "detections": right["size"]})
+    pairs = pd.concat([right, found.confusions])
+    matrix = figures.confusion_matrix(pairs, "Marked", "Detected", "detections", True) if len(pairs) else None
+    points = figures.reliability(found.candidates["right"].to_numpy(), found.candidates["score"].to_numpy(), _BINS)
+    _write(
+        found,
+        folder,
+        _verdict(found, "cmap", {}, [f"Counted in cmAP: {some(found.counted)}."] * bool(found.counted)),
+        _overview(matrix, points, "Score of a detection", "Detections below the thresholds count here too."),
+        _classes(found, "average_precision", found.truth, found.peaks, "recordings"),
+        _event_mistakes(found),
+    )
+
+
+def title_of(name: str) -> str:
+    """A score's or a column's name in words."""
+    return _TITLES.get(name, name.replace("_", " ").capitalize())
+
+
+def _write(found: Found, folder: Path, *body: Any) -> None:
+    unread = None
+    if reasons := [[reason] for reason in found.unreadable.values()]:
+        listed = table(["File and reason"], reasons[:_LISTED_FILES], of=len(reasons), rest="results.json")
+        unread = section("Files left out", listed)
+    splits = found.per_split
+    by_split = section("Each split", _table(splits[:_LISTED_FILES], len(splits), "per_split.csv"))
+    write_page(
+        folder, "evaluation", f"{found.name} on {found.data}", body, by_split if len(splits) > 1 else None, unread
+    )
+
+
+def _verdict(found: Found, metric: str, others: dict[str, float], more: Sequence[str] = ()) -> Iterator[Any]:
+    headline, *rest = found.verdict.splitlines()
+    yield tag("p", headline, class_="verdict")
+    yield [tag("p", line) for line in [*rest, *more]]
+    if metric in found.intervals:
+        yield figures.interval_strip(found.scores[metric], *found.intervals[metric], others)
+    ranked = sorted(found.scores.items(), key=lambda score: score[0] != metric)
+    yield tiles((title_of(name), number(value) if "hour" in name else percent(value)) for name, value in ranked)
+    unread = [f"Left out {count(len(found.unreadable), 'unreadable clip')}, listed at the end."] * bool(
+        found.unreadable
+    )
+    yield cautions([*found.cautions, *unread])
+    points = [tag("li", tag("b", f"{each.title}. "), each.text, data_kind=each.kind) for each in found.advice]
+    nothing = tag("p", "No class or label stands out. Test on recordings from a new place before relying on it there.")
+    yield section("What would help most", tag("ol", points, class_="advice") if points else nothing)
+
+
+def _overview(matrix: Html | None, points: NDArray[Any], score_is: str, remark: str) -> Html:
+    caption = f"On the dashed line, a score is the chance of being right; larger dots rest on more cases. {remark}"
+    both = tag("div", matrix, figure(figures.calibration_plot(points, score_is), caption), class_="beside")
+    return section("Confusions and calibration", both)
+
+
+def _classes(found: Found, metric: str, truth: NDArray[Any], scores: NDArray[Any], items: str) -> Html:
+    """`truth` and `scores` of the `items` have a column for each class."""
+    classes = found.per_class.sort_values(metric, kind="stable")
+    tested = [place for place in classes.index if (truth[:, place] == 1).any()]
+    panels = []
+    for place in tested[: figures.MOST_CLASSES]:
+        own = truth[:, place], scores[:, place]
+        recalls, precisions = curve = figures.precision_recall(*own)
+        area = f"AP {np.diff(recalls) @ precisions[1:]:.0%}"
+        panels.append(figures.class_panel(found.classes[place], area, curve, figures.reliability(*own, _CLASS_BINS)))
+    cut = f" These are the weakest {len(panels)} of {len(tested):,} classes." * (len(panels) < len(tested))
+    return section(
+        "Each class",
+        note(f"The weakest come first, by {title_of(metric).lower()}."),
+        _table(classes),
+        tag("h3", "Precision against recall, and calibration"),
+        note(
+            f"Left: precision against recall across {items}, as the threshold falls; AP, the average precision, is the "
+            f"area beneath. Right: how often the class is really there, against its score. "
+            f"All axes run from 0 to 1.{cut}"
+        ),
+        tag("div", panels, class_="panels"),
+    )
+
+
+def _members(found: "Evaluation") -> Html | None:
+    members = [each for each in found.members.to_dict("records") if each["member"] not in found.whole]
+    if not members:
+        return None
+    whole = found.balanced_accuracy
+    scored: list[tuple[str, dict[Any, Any]]] = [(tag("b", f"{found.name}, the fusion"), found.scores)]
+    scored += [(each["member"], each) for each in members]
+    others = [name for name in found.scores if name != "balanced_accuracy"]
+    rows = (
+        [
+            name,
+            bar(own := scores["balanced_accuracy"]),
+            f"{100 * (own - whole):+.1f}",
+            *(percent(scores[other]) for other in others),
+        ]
+        for name, scores in sorted(scored, key=lambda each: -each[1]["balanced_accuracy"])
+    )
+    return section(
+        "Members against the fusion",
+        table(["Member", "Balanced accuracy", "Points above the fusion", *map(title_of, others)], rows),
+        note("All are scored on the same clips. Picking the best member by this table would flatter it."),
+    )
+
+
+def _clip_mistakes(found: "Evaluation") -> Html:
+    measured, mistakes = found.tested[~found.tested.index.duplicated()], []
+    for row in varied(found.mistakes, ["label", "predicted"], _CARDS):
+        clip, own = found.clips[row["clip"]], measured.loc[row["clip"]]
+        words = [tag("b", row["label"]), " taken for ", tag("b", row["predicted"]), f" ({row['score']:.2f})"]
+        band_hz = own[["low_hz", "middle_hz", "high_hz"]].tolist()
+        mistakes.append(Mistake(clip, clip.start_s, clip.start_s + own["duration_s"], band_hz, words, row["suspect"]))
+    told = f"The most confident of {count(len(found.mistakes), 'mistake')}, varied by kind; mistakes.csv has all."
+    return section(
+        "Confident mistakes", [note(told), cards(mistakes, "label?")] if mistakes else note("There are none.")
+    )
+
+
+def _event_mistakes(found: "EventEvaluation") -> Iterator[Html]:
+    bands_hz = dict(zip(found.classes, found.bands_hz.tolist(), strict=True))
+
+    def shown(events: pd.DataFrame, words: Callable[[dict[Any, Any]], Any], told: str) -> Any:
+        mistakes = [
+            Mistake(
+                found.clips[row["clip"]],
+                row["start"],
+                row["end"],
+                bands_hz[row["label"]],
+                words(row),
+                row.get("suspect", False),
+            )
+            for row in varied(events, ["label"], _EVENT_CARDS)
+        ]
+        spans = " A red bar marks an event that does not fill its picture."
+        return [note(told + spans), cards(mistakes, "unmarked?")] if mistakes else note("There are none.")
+
+    def alarm(row: dict[Any, Any]) -> list[Any]:
+        marked = "nothing" if row["marked"] == BACKGROUND else tag("b", row["marked"])
+        return [tag("b", row["label"]), f" ({row['score']:.2f}) where ", marked, " is marked"]
+
+    def miss(row: dict[Any, Any]) -> list[Any]:
+        return [tag("b", row["label"]), f" scored {row['score']:.2f} and needed {row['threshold']:.2f}"]
+
+    alarms, misses, classes = found.false_alarms, found.misses, found.per_class
+    told = f"The most confident of {count(len(alarms), 'false alarm')}, varied by class; mistakes.csv has all."
+    yield section("Confident false alarms", shown(alarms, alarm, told))
+    usually_found = misses["label"].isin(classes["label"][classes["recall"] >= 0.5])
+    told = f"Of {count(len(misses), 'missed call')}, the lowest scores, first of classes that are usually found."
+    clearest = pd.concat([misses[usually_found], misses[~usually_found]], ignore_index=True)
+    yield section("Clear misses", shown(clearest, miss, told))
+
+
+def _table(frame: pd.DataFrame, of: int = 0, rest: str = "") -> Html:
+    def cell(column: Any, value: Any) -> Any:
+        if column in _FORMATS:
+            return _FORMATS[column](value)
+        return percent(value) if isinstance(value, float) else f"{value:,}" if isinstance(value, int) else value
+
+    rows = ([cell(*each) for each in row.items()] for row in frame.to_dict("records"))
+    return table([title_of(column) for column in frame.columns], rows, of=of, rest=rest)

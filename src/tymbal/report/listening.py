@@ -1,0 +1,111 @@
+"""Mistakes as spectrograms that play."""
+
+import base64
+import io
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+import pandas as pd
+import soundfile
+from PIL import Image
+
+from tymbal.data.clips import Clip
+from tymbal.errors import TymbalError
+from tymbal.files import digest_file
+from tymbal.report.charts import Box, round_ticks, svg, text
+from tymbal.report.excerpts import Excerpt, excerpt
+from tymbal.report.markup import Html, note, number, short_path, tag
+
+_ALIKE = 2  # of one kind of mistake, before every other kind has had its turn
+_BYTES_EACH = 220_000  # on average
+_PICTURE = Box(44, 4, 270, 128)
+
+
+class Mistake(NamedTuple):
+    clip: Clip
+    start_s: float
+    end_s: float
+    band_hz: Sequence[float] | None
+    words: Any
+    suspect: bool = False
+
+
+def varied(mistakes: pd.DataFrame, kind: list[str], most: int) -> list[dict[Any, Any]]:
+    """The first rows, passing over those of a kind that has been seen while there are others."""
+    turns = mistakes.groupby(kind).cumcount() // _ALIKE
+    return mistakes[mistakes.index.isin(turns.sort_values(kind="stable").index[:most])].to_dict("records")
+
+
+def cards(mistakes: Sequence[Mistake], doubt: str = "") -> Html:
+    """A card for each, as far as the page's size allows. `doubt` flags the suspects."""
+    made: list[Html] = []
+    for mistake in mistakes:
+        if sum(map(len, made)) > _BYTES_EACH * max(len(mistakes), 6):
+            break
+        clip, flag = mistake.clip, tag("mark", doubt) if mistake.suspect else None
+        where = short_path(clip.name) + (f" at {mistake.start_s:.2f} s" if mistake.start_s else "")
+        caption = tag("figcaption", flag, mistake.words, tag("small", where, title=clip.name))
+        try:
+            made.append(tag("figure", caption, _image(clip) if clip.is_image else _sound(mistake)))
+        except (TymbalError, OSError):
+            made.append(tag("figure", caption, note("This file has gone or changed since it was tested.")))
+    return tag("div", made, class_="cards")
+
+
+def _sound(mistake: Mistake) -> list[Any]:
+    clip, box = mistake.clip, _PICTURE
+    if isinstance(clip.source, PurePath) and digest_file(clip.source) != clip.recording:
+        raise OSError
+    part = excerpt(clip, mistake.start_s, mistake.end_s, mistake.band_hz)
+    length_s, band_hz = part.end_s - part.start_s, part.fmax_hz - part.fmin_hz
+    hz, unit = (1000, "kHz") if part.fmax_hz >= 1000 else (1, "Hz")
+    seconds, time_unit = (1, "s") if length_s >= 0.5 else (1e-3, "ms")
+    lead_s = mistake.start_s - part.start_s
+    edges = [lead_s / length_s, min((mistake.end_s - part.start_s) / length_s, 1)]
+    drawing = svg(
+        318,
+        166,
+        "Spectrogram",
+        _placed(box, Image.open(io.BytesIO(part.png))),
+        box.rect("axis"),
+        box.line(edges, [1, 1], "span") if edges[1] - edges[0] < 0.99 else None,
+        box.y_ticks(
+            ((at - part.fmin_hz) / band_hz, number(at / hz)) for at in round_ticks(part.fmin_hz, part.fmax_hz, 5)
+        ),
+        box.x_ticks(
+            ((at + lead_s) / length_s, number(at / seconds)) for at in round_ticks(-lead_s, 0.97 * length_s - lead_s, 7)
+        ),
+        box.titles(f"Time ({time_unit})", f"Frequency ({unit})", 38),
+        text(
+            box.x(1),
+            box.y(0) + 28,
+            f"played at {part.speed:g}\N{MULTIPLICATION SIGN}" * (part.speed != 1),
+            "end",
+            "soft",
+        ),
+    )
+    return [drawing, tag("audio", controls="", preload="metadata", src=_compressed(part))]
+
+
+def _image(clip: Clip) -> Html:
+    with Image.open(str(clip.source)) as picture:
+        return svg(318, 166, "The image", _placed(Box(0, 0, 318, 166), picture))
+
+
+def _placed(box: Box, picture: Image.Image) -> Html:
+    size = round(2 * box.width), round(2 * box.height)
+    picture.convert("RGB").resize(size, Image.Resampling.BICUBIC).save(file := io.BytesIO(), "jpeg", quality=80)
+    place = {"x": box.left, "y": box.top, "width": box.width, "height": box.height}
+    return tag("image", href=_address("image/jpeg", file.getvalue()), **place)
+
+
+def _compressed(part: Excerpt) -> str:
+    if "MP3" not in soundfile.available_formats():
+        return _address("audio/wav", part.wav)
+    soundfile.write(file := io.BytesIO(), *soundfile.read(io.BytesIO(part.wav)), format="MP3", compression_level=0.2)
+    return _address("audio/mpeg", file.getvalue())
+
+
+def _address(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
