@@ -143,6 +143,10 @@ def test_timed_events(visit, model_file, tmp_path):
     nothing = replace(found, detections=found.detections[:0], candidates=found.candidates[:0], counted=())
     nothing.save(tmp_path / "out")
     assert "There are none" in visit(tmp_path / "out").inner_text("#confident-false-alarms")
+    unheard = replace(
+        found, calls=found.calls.assign(score=found.calls["score"].where(found.calls["label"] != "owl", 0))
+    )
+    assert unheard.cmap == 1 and advised(unheard)["weak"].classes[0] == "owl"
     scores = found.detections[:1].iloc[[0] * 5].assign(start=range(5), right=[1, 1, 0, 0, 0], marked="background")
     unmarked = replace(found, detections=scores.assign(score=[0.7, 0.9, 0.85, 0.75, 0.6]))
     assert unmarked.false_alarms["suspect"].tolist() == [True, False, False]

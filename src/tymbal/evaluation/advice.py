@@ -91,8 +91,12 @@ def advise_on_clips(found: "Evaluation") -> list[Advice]:
 
 
 def advise_on_events(found: "EventEvaluation") -> list[Advice]:
-    precisions = found.per_class.set_index("label")["average_precision"].dropna()
-    advice = list(_weak_classes(precisions, "average precision", found.learned_from, None))
+    classes = found.per_class.set_index("label").query("recordings > 0")
+    scores, metric = classes["average_precision"], "average precision"
+    if ((found.truth == 1).any(axis=0) & ~(found.truth == 0).any(axis=0)).any():
+        # A class that is in every recording has perfect average precision, however badly it is found.
+        scores, metric = (2 / (1 / classes["precision"] + 1 / classes["recall"])).fillna(0), "F1"
+    advice = list(_weak_classes(scores, metric, found.learned_from, None))
     alarms = found.false_alarms
     if len(suspects := alarms.query("suspect")):
         first = suspects.iloc[0]
