@@ -1,4 +1,4 @@
-"""Audio images and acoustic descriptors against their peers, on 5 s of sound at 22,050 Hz, on one thread."""
+"""Audio images and acoustic descriptors against their peers, on multiples of 5 s of sound at 22,050 Hz, on one thread."""
 
 import sys
 from collections.abc import Iterator
@@ -27,9 +27,9 @@ def calls(seconds: float) -> NDArray[np.float32]:
     return (0.3 * warble + np.random.default_rng(0).normal(0, 0.02, len(t))).astype(np.float32)
 
 
-def rows() -> Iterator[tuple[str, str, float, float]]:
+def rows(scale: int) -> Iterator[tuple[str, str, float, float]]:
     """Yield the name, the peer's name, our seconds and the peer's seconds."""
-    samples = calls(5)
+    samples = calls(5 * scale)
 
     magnitude = stft_magnitude(samples, window=1024, hop=256)
     ours, peer = partial(hpss, magnitude), partial(librosa.decompose.hpss, magnitude)
@@ -42,4 +42,4 @@ def rows() -> Iterator[tuple[str, str, float, float]]:
 
     for name in acoustic.RhythmDescriptors._fields:
         ours, peer = (partial(getattr(module, name), samples, RATE_HZ) for module in (acoustic, acoustic_reference))
-        yield name.upper(), "NumPy and SciPy", best_seconds(ours, 20), best_seconds(peer, 20)
+        yield name.upper(), "NumPy and SciPy", best_seconds(ours, 5), best_seconds(peer, 5)

@@ -10,12 +10,12 @@ from timing import best_seconds
 from tymbal.dsp.pitch import pitch_shift
 
 
-def rows() -> Iterator[tuple[str, str, float, float]]:
+def rows(scale: int) -> Iterator[tuple[str, str, float, float]]:
     """Yield the name, the peer's name, our seconds and the peer's seconds."""
-    for seconds in 0.1, 0.5, 5:
+    for seconds in 0.1 * scale, 5 * scale:
         samples = calls(seconds)
         ours = partial(pitch_shift, samples, RATE_HZ)
         peer = partial(librosa.effects.pitch_shift, samples, sr=RATE_HZ)
-        ours_s = sum(best_seconds(partial(ours, semitones=step), 20) for step in (-2, 2)) / 2
-        peer_s = sum(best_seconds(partial(peer, n_steps=step), 20) for step in (-2, 2)) / 2
-        yield f"Pitch shift, {seconds} s", "librosa", ours_s, peer_s
+        ours_s = sum(best_seconds(partial(ours, semitones=step), 5) for step in (-2, 2)) / 2
+        peer_s = sum(best_seconds(partial(peer, n_steps=step), 5) for step in (-2, 2)) / 2
+        yield f"Pitch shift, {seconds:g} s", "librosa", ours_s, peer_s

@@ -6,7 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import accuracy
+import commands
+import formats
+import review
+import scanning
 import speed
+import timed_events
 
 
 def functions() -> Iterator[str]:
@@ -15,29 +20,42 @@ def functions() -> Iterator[str]:
     import visual_descriptors
 
     for module in audio_images, visual_descriptors, pitch_shift:
-        for name, peer, ours_s, peer_s in module.rows():
-            yield f"{name:19}{1e3 * ours_s:7.2f} ms   {peer:16}{1e3 * peer_s:8.2f} ms {peer_s / ours_s:6.1f} times"
+        for rows in zip(module.rows(1), module.rows(10), strict=True):
+            cells = [
+                f"{1e3 * ours_s:7.2f} ms, peer {1e3 * peer_s:8.2f}: {peer_s / ours_s:5.1f} times"
+                for *_, ours_s, peer_s in rows
+            ]
+            yield f"{rows[0][0]:19}{rows[0][1]:16}{' | '.join(cells)}"
 
 
 def main() -> None:
     def given(name: str) -> Path:
-        return getattr(arguments, name) or parser.error(f"this part needs --{name}")
+        return (getattr(arguments, name) or parser.error(f"this part needs --{name}")).resolve()
 
-    def tables() -> list[Path]:
-        return sorted(given("data").resolve().glob("*/labels.csv")) or parser.error("--data holds no */labels.csv")
+    def tables(pattern: str = "*/labels.csv") -> list[Path]:
+        return sorted(given("data").glob(pattern)) or parser.error(f"--data holds no {pattern}")
+
+    def scanned() -> list[Path]:
+        return [tables(pattern)[0] for pattern in ["*/events.csv", "nips4b-calls/labels.csv", "tadarida/labels.csv"]]
 
     parts = {
         "speed": lambda scratch: speed.training(tables(), given("birdnet"), scratch),
+        "scanning": lambda scratch: scanning.measure(*scanned(), given("birdnet"), scratch),
+        "commands": commands.measure,
+        "formats": formats.measure,
         "functions": lambda _: functions(),
+        "scaling": speed.scaling,
+        "page": review.measure,
         "fast": lambda _: accuracy.scores(tables(), "fast", []),
         "shuffled": lambda _: accuracy.shuffled(tables()),
-        "scaling": speed.scaling,
         "best": lambda _: accuracy.scores(tables(), "best", []),
         "encoder": lambda _: accuracy.scores(tables(), "best", [given("birdnet")]),
+        "events": lambda _: timed_events.scores(tables("*/events.csv")[0]),
+        "verdicts": lambda scratch: timed_events.review_round(tables("*/events.csv")[0], scratch),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
-    parser.add_argument("--data", type=Path, help="a folder of sets, each a folder with a labels.csv")
+    parser.add_argument("--data", type=Path, help="a folder of sets, each a folder with a labels.csv or an events.csv")
     parser.add_argument("--birdnet", type=Path, help="BirdNET_GLOBAL_6K_V2.4_Model_FP32.tflite")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):

@@ -1,6 +1,5 @@
-"""Whole commands, against BirdNET 2.4 at its fastest, and against ten times the input."""
+"""Training, against BirdNET 2.4 and against ten times the input."""
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,30 +7,11 @@ import numpy as np
 import pandas as pd
 import soundfile
 import soxr
+from peer import birdnet_seconds
 from timing import run_python
 
 import tymbal
 from tymbal.synthetic import CALLS, RATE_HZ, synthesise
-
-_BIRDNET_RATE_HZ, _BIRDNET_WINDOW = 48_000, 144_000
-
-
-def birdnet_seconds(model: Path, table: Path) -> float:
-    """Processor time of a bare one-thread loop that reads, resamples and embeds; start-up is left out."""
-    from ai_edge_litert.interpreter import Interpreter
-
-    interpreter = Interpreter(str(model), num_threads=1)
-    interpreter.allocate_tensors()
-    feed = interpreter.get_input_details()[0]["index"]
-    files = pd.read_csv(table)["file"]
-    start = time.process_time()
-    for file in files:
-        samples, rate_hz = soundfile.read(table.parent / file, dtype="float32")
-        samples = soxr.resample(samples, rate_hz, _BIRDNET_RATE_HZ)
-        for window in np.pad(samples, (0, -len(samples) % _BIRDNET_WINDOW)).reshape(-1, 1, _BIRDNET_WINDOW):
-            interpreter.set_tensor(feed, window)
-            interpreter.invoke()
-    return time.process_time() - start
 
 
 def training(tables: list[Path], birdnet: Path, scratch: Path) -> Iterator[str]:
@@ -45,7 +25,7 @@ def training(tables: list[Path], birdnet: Path, scratch: Path) -> Iterator[str]:
         script = f"import tymbal; tymbal.train({str(table)!r}, {str(model)!r})"
         from_python = run_python(scratch / f"{name} from Python", "-c", script)
         clip = table.parent / pd.read_csv(table)["file"][0]
-        peer_s = birdnet_seconds(birdnet, table)
+        peer_s = birdnet_seconds(birdnet, [table.parent / file for file in pd.read_csv(table)["file"]])
         same = (first.output, first.info) == (second.output, second.info)
         yield f"{name}: BirdNET embeds it in {peer_s:.2f} s CPU"
         yield f"  train        {cold}; {peer_s / cold.cpu_s:.1f} times BirdNET's speed"

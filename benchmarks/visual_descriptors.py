@@ -17,9 +17,9 @@ NAMES = ("lbp_hf", "elhf", "ric_lbp", "mlpq", "lpq_ensemble", "hasc", "ahp", "le
 PLAIN = "NumPy and SciPy"
 
 
-def rows() -> Iterator[tuple[str, str, float, float]]:
+def rows(scale: int) -> Iterator[tuple[str, str, float, float]]:
     """Yield each descriptor's name, its peer's name, our seconds and the peer's."""
-    image = plain.spectrogram_like(ZONE)
+    image = plain.spectrogram_like((ZONE[0], scale * ZONE[1]))
     filters = descriptors.learn_bsif_filters(descriptors.bsif_patches(image, 2000))
     pairs = [
         ("lbp", "scikit-image", descriptors.lbp, plain.scikit_image_lbp),

@@ -24,7 +24,7 @@ from tymbal.steps.sounds import PROFILE_COLUMNS, Profile, report_repairs
 from tymbal.stretches import cut
 
 _ALL = slice(None)
-_SPAN = ["file", "start", "end", "channel"]
+_SPAN = ["file", "start", "end", "channel", "expansion"]
 _GIVEN = "the given groups"
 ALWAYS_GROUPED = "source recording and duplicate clips"
 Data: TypeAlias = "Labelled | str | os.PathLike[str] | pd.DataFrame | Iterable[Any]"
@@ -159,8 +159,8 @@ def read_data(
         table = as_recordings(rows, partial) if timed else as_spans(rows)
         spans = table[_SPAN].astype(object).where(table[_SPAN].notna(), None).to_numpy().tolist()
         found = [
-            Clip(Path(file), file, start or 0.0, end, channel or (own and int(own)), expansion)
-            for file, start, end, own in spans
+            Clip(Path(file), file, start or 0.0, end, channel or (own and int(own)), slowed or expansion)
+            for file, start, end, own, slowed in spans
         ]
         table = table.drop(columns=_SPAN)
     else:

@@ -93,9 +93,12 @@ class Model:
         clips = clips_in(audio, rate_hz, images=not hears, channel=channel or self.info["channel"], expansion=expansion)
         with Runner(cached=False) as runner:
             steps = [self.output, Rate(sound=Decode())] if hears else [self.output]
-            (scores, *rates), failures = runner.attempt(steps, clips, "Predicting")
-        places = [place for place in range(len(clips)) if place not in failures]
-        scores = scores.reshape(len(places), len(self.classes))
+            try:
+                (scores, *rates), failures = runner.attempt(steps, clips, "Predicting")
+                places = [place for place in range(len(clips)) if place not in failures]
+                scores = scores.reshape(len(places), len(self.classes))
+            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+                raise ModelError(f"The model's steps do not fit together ({error!r}). Train it again.") from error
         for heard in rates:
             read, (rates_hz, repairs) = [clips[place] for place in places], heard.reshape(-1, 2).T
             report_repairs(read, repairs)

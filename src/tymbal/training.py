@@ -131,7 +131,7 @@ def _validation_score(dataset: Dataset, training: Training, tallies: NDArray[Any
         return None
     scores = {"precision": float(right / max(right + wrong, 1)), "recall": float(found / marked)}
     verdict = (
-        f"At a score of 0.5, {scores['recall']:.0%} of {count(int(marked), 'call')} in {count(len(set(groups)), 'group')} "
+        f"At a score of 0.5, {found:,.0f} of {count(int(marked), 'call')} in {count(len(set(groups)), 'group')} "
         f"were found, and {right:,.0f} of {count(int(right + wrong), 'detection')} were right."
     )
     if (telling := (truth == 1).any(axis=0) & (truth == 0).any(axis=0)).any():

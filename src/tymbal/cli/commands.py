@@ -16,7 +16,7 @@ from tymbal.errors import RecipeError
 from tymbal.files import check_writable
 
 app = typer.Typer(
-    help="Train a classifier for any animal's sounds from your own labels, learn how good it is, and scan recordings with it.",
+    help="Train a classifier for any animal's sounds, learn how good it is, and scan recordings with it.",
     epilog=examples("tymbal demo", "tymbal train calls -o birds.tymbal", "tymbal detect birds.tymbal season -o survey"),
     no_args_is_help=True,
     add_completion=False,

@@ -14,7 +14,14 @@ from tymbal.data.marks import ALL_CHECKED, Mark, Marks, calls, is_background
 from tymbal.errors import DataError
 
 _POINT_S = 0.5  # the length given to points where no event has one
-_UNSTATED: dict[str, Any] = {"absent": False, "scope": "recording", "channel": math.nan, "low_hz": math.nan, "high_hz": math.nan}
+_UNSTATED: dict[str, Any] = {
+    "absent": False,
+    "scope": "recording",
+    "channel": math.nan,
+    "expansion": math.nan,
+    "low_hz": math.nan,
+    "high_hz": math.nan,
+}
 
 
 def has_events(labels: pd.DataFrame) -> bool:
@@ -39,12 +46,12 @@ def completed(labels: pd.DataFrame) -> pd.DataFrame:
 
 
 def as_spans(labels: pd.DataFrame) -> pd.DataFrame:
-    """A row for each clip: `file`, `start`, `end`, `channel`, `label`, and `group` and `fold` where given.
+    """A row for each clip: `file`, `start`, `end`, `channel`, `expansion`, `label`, and `group` and `fold` where given.
 
     If any clip has several labels, or says nothing of some classes, all get `marks`.
     """
     labels = labels[(labels["label"] != UNKNOWN) | labels["start"].isna()]
-    span, kept = ["file", "start", "end", "channel"], [*labels.columns.intersection(["group", "fold"])]
+    span, kept = ["file", "start", "end", "channel", "expansion"], [*labels.columns.intersection(["group", "fold"])]
     several = labels.drop_duplicates([*span, "label"]).duplicated(span).any()
     if not (several or labels["absent"].any() or (labels["scope"] == "class").any()):
         return labels[[*span, "label", *kept]].reset_index(drop=True)
@@ -58,7 +65,7 @@ def as_recordings(labels: pd.DataFrame, partial: bool) -> pd.DataFrame:
     numbers = pd.factorize(labels["file"])[0]
     marks = [_on_recording(rows, partial) for rows in _rows(labels, numbers)]
     channels = labels["channel"].groupby(numbers)
-    table = _one_row_each(labels, numbers, ["file"])
+    table = _one_row_each(labels, numbers, ["file", "expansion"])
     channel = channels.first().where(channels.nunique() == 1).to_numpy()
     return with_marks(table.assign(start=math.nan, end=math.nan, channel=channel), marks)
 

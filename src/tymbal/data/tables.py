@@ -16,6 +16,7 @@ from typing import TextIO
 import charset_normalizer
 import pandas as pd
 
+from tymbal.data.spreadsheet import guard, unguard
 from tymbal.errors import DataError
 from tymbal.files import replacing
 
@@ -28,7 +29,6 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_ROWS = 50
 _LAST_LINE = "\x1e"
-_FORMULA = re.compile(r"['\s]*[=+\-@]")
 _BREAKS = re.compile(r"[\x00-\x1f\x85\u2028\u2029]")
 
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*+)"\s*')
@@ -58,7 +58,7 @@ class Table:
         if index is None:
             return [""] * len(self.rows)
         cells = (row[index].strip() if index < len(row) else "" for row in self.rows)
-        return [cell[1:].strip() if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+        return list(map(unguard, cells))
 
     def error(self, index: int, problem: str) -> DataError:
         return DataError(f"{self.name}, row {self.numbers[index]}: {problem}")
@@ -112,8 +112,8 @@ def write_csv(frame: pd.DataFrame, target: str | Path | TextIO) -> None:
     '=1+1,-0.5
     wren,1.0
     """
-    guarded = frame.apply(lambda cells: cells if pd.api.types.is_numeric_dtype(cells) else cells.map(_guard))
-    text = guarded.rename(columns=_guard).to_csv(index=False, lineterminator="\n")
+    guarded = frame.apply(lambda cells: cells if pd.api.types.is_numeric_dtype(cells) else cells.map(guard))
+    text = guarded.rename(columns=guard).to_csv(index=False, lineterminator="\n")
     _write(text, target)
 
 
@@ -125,7 +125,7 @@ def write_tabbed(rows: Iterable[Iterable[object]], path: str | Path) -> None:
 def _tabbed_cell(cell: object) -> str:
     if isinstance(cell, float):
         return f"{cell:.9f}".rstrip("0").removesuffix(".")
-    text = str(_guard(_BREAKS.sub(" ", str(cell)).strip()))
+    text = str(guard(_BREAKS.sub(" ", str(cell)).strip()))
     # A spreadsheet would take these quotes off, and might find a formula under them.
     return '"{}"'.format(text.replace('"', '""')) if text.startswith('"') else text
 
@@ -138,10 +138,6 @@ def _write(text: str, target: str | Path | TextIO) -> None:
         return
     with replacing(Path(target)) as temporary:
         temporary.write_bytes(data)
-
-
-def _guard(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str | Path) and _FORMULA.match(str(cell)) else cell
 
 
 def _text(cell: object) -> str:

@@ -15,7 +15,7 @@ from tymbal import audio
 from tymbal.audio import Header, Sound
 from tymbal.data.events import EVENT, find_events, merged
 from tymbal.detection.detector import Detector
-from tymbal.errors import AudioError
+from tymbal.errors import AudioError, ModelError
 from tymbal.surveys.store import Recording
 
 BLOCK_SAMPLES = 2**22
@@ -65,8 +65,10 @@ def scan_recording(scan: Scan, job: Job, threads: int = 1, stop: threading.Event
         sizes: list[int] = []
         blocks = cut_blocks(_counted(sounds, sizes, stop), header.rate_hz, *scan.detector.grid())
         events = merged(list(_in_order(lambda block: _events(scan, block), blocks, threads)))
-    except (AudioError, MemoryError) as error:
-        reason = str(error) if isinstance(error, AudioError) else "the memory ran out. Use fewer workers."
+    except (ModelError, ImportError):
+        raise
+    except Exception as error:  # one recording must never cost the others
+        reason = str(error) if isinstance(error, AudioError) else f"scanning it failed ({error!r})."
         return replace(recording, reason=reason.removeprefix(f"{recording.path}: ")), np.empty(0, EVENT)
     seconds = sum(sizes) / header.rate_hz
     events["end"] = np.minimum(events["end"], seconds)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple, get_args
 
@@ -111,7 +112,7 @@ def _jobs(survey: Survey, clips: Sequence[Clip]) -> list[Job]:
         clip.name if isinstance(clip.source, Sound) else os.path.normpath(os.path.join(here, clip.name)): clip  # noqa: PTH118
         for clip in clips
     }
-    root = os.path.commonprefix(list(by_path)).rpartition(os.sep)[0] + os.sep
+    root = _common_folder(list(by_path))
     stems = {recording.stem.casefold() for recording in stored.values()}
     jobs, renamed = [], []
     for path, clip in by_path.items():
@@ -125,6 +126,14 @@ def _jobs(survey: Survey, clips: Sequence[Clip]) -> list[Job]:
             jobs.append(Job(Recording(path, clip.name, stem, version), sound))
     survey.save(renamed)
     return jobs
+
+
+def _common_folder(paths: Sequence[str]) -> str:
+    """The deepest folder that holds them all, with its closing slash."""
+    first, last = (path.split(os.sep)[:-1] for path in (min(paths, default=""), max(paths, default="")))  # noqa: PTH206
+    return "".join(
+        one + os.sep for one, _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False))
+    )
 
 
 def _version(path: str, clip: Clip) -> str:

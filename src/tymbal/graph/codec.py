@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from tymbal.errors import ModelError
 from tymbal.graph.node import KINDS, BatchStep, Bundle, Node, Step, digest, upstream
-from tymbal.nets.embedding import check_network
+from tymbal.nets.vetting import check_network
 
 FORMAT_VERSION = 1
 _INDEX = "tymbal"

@@ -26,6 +26,7 @@ class Backbone:
     side_px: int = 224
     gflops: float  # for one square picture
     gains_from_bf16: bool = True  # on a CPU, where wide depthwise kernels are slower in it
+    bears_integers: bool = False  # its features were measured to be as good in 8 bits
     normalisation: tuple[tuple[float, ...], tuple[float, ...]] = _IMAGENET
     middle: tuple[str, ...] = ()  # modules at a sixteenth of the input's size
     cascade: tuple[str, ...] = ()  # the taps of Xie and Zhu's Table 1
@@ -44,6 +45,7 @@ BACKBONES = {
             licence="Apache-2.0",
             trunk_end="global_pool",
             gflops=0.6,
+            bears_integers=True,
             middle=("blocks.3.0", "blocks.3.3", "blocks.4.2"),
             cascade=("blocks.5.0", "blocks.5.1", "blocks.5.2", "bn2"),
             first_block=("conv_stem", "bn1", "blocks.0"),

@@ -59,7 +59,7 @@ class CascadeClassifier(DenseLayers):
 
 
 class FrameClassifier(Classifier):
-    """Maps (n, 1, bands, columns) levels to (n, classes, frames) logits. Each frame's features keep their rows apart."""
+    """Maps (n, 1, bands, columns) levels to (n, classes, frames) logits. The rows of a frame are kept apart."""
 
     def __init__(self, trunk: Trunk, example: NDArray[np.float32], classes: int, hidden: int = 384) -> None:
         super().__init__()

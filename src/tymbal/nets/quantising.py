@@ -8,6 +8,8 @@ import onnx
 from numpy.typing import NDArray
 from onnxruntime import quantization
 
+from tymbal.dsp.bands import stretched
+
 _BATCH = 8
 
 
@@ -38,3 +40,18 @@ def quantised(network: bytes, examples: NDArray[np.float32]) -> bytes:
             nodes_to_exclude=[node.name for node in onnx.load(source).graph.node if node.op_type == "Conv"][-1:],
         )
         return target.read_bytes()
+
+
+def drawn_calls() -> NDArray[np.float32]:
+    """Seeded pictures in 0..1 of whistles, clicks and blurs over noise: examples that owe nothing to any data."""
+    rng, pictures = np.random.default_rng(0), []
+    rows, columns = np.mgrid[:128, :96]
+    for _ in range(64):
+        power = rng.gamma(rng.uniform(0.7, 4), size=rows.shape) * 10 ** (rng.normal() * rows / 128)
+        for _ in range(rng.integers(6)):
+            peak = 10 ** rng.uniform(0, 5)
+            across = (rows - rng.uniform(0, 128) - rng.normal(0, 0.5) * (columns - 48)) / 10 ** rng.uniform(-0.2, 1.7)
+            along = (columns - rng.uniform(0, 96)) / 10 ** rng.uniform(0, 1.7)
+            power += peak * np.exp(-(across**2) - along**2)
+        pictures.append(stretched(10 * np.log10(power, dtype=np.float32), range_db=80))
+    return np.array(pictures, np.float32)[:, None]

@@ -45,17 +45,20 @@ def find_all(nets: Iterable[Backbone], place: Path | None = None) -> None:
         raise WeightsError("\n".join(missing))
 
 
-def frozen_trunk(net: Backbone, taps: tuple[str, ...], place: Path | None = None) -> bytes:
-    """The network up to its taps, as ONNX. The conversion is kept beside the hub's downloads."""
+def frozen_trunk(net: Backbone, taps: tuple[str, ...], place: Path | None = None, *, quick: bool = False) -> bytes:
+    """The network up to its taps, as ONNX; if `quick`, in 8 bits where it bears that.
+
+    The conversion is kept beside the hub's downloads.
+    """
     path = find_weights(net, place)
-    return _converted(net, taps, path, digest_file(path))
+    return _converted(net, taps, path, digest_file(path), quick and net.bears_integers)
 
 
 @lru_cache(maxsize=8)
-def _converted(net: Backbone, taps: tuple[str, ...], path: Path, weights: str) -> bytes:
+def _converted(net: Backbone, taps: tuple[str, ...], path: Path, weights: str, integers: bool) -> bytes:
     from huggingface_hub import cached_assets_path
 
-    recipe = repr((net.architecture, net.normalisation, taps, weights, _EXPORT_REVISION))
+    recipe = repr((net.architecture, net.normalisation, taps, weights, integers, _EXPORT_REVISION))
     folder = cached_assets_path("tymbal", net.name, xxhash.xxh3_128_hexdigest(recipe.encode()))
     for kept in folder.glob("[!.]*.onnx"):
         if xxhash.xxh3_128_hexdigest(onnx := kept.read_bytes()) == kept.stem:
@@ -65,6 +68,10 @@ def _converted(net: Backbone, taps: tuple[str, ...], path: Path, weights: str) -
     from tymbal.nets.trunk import Trunk
 
     onnx = to_onnx(Trunk(net, taps, path), (1, 1, net.side_px, net.side_px))
+    if integers:
+        from tymbal.nets.quantising import drawn_calls, quantised
+
+        onnx = quantised(onnx, drawn_calls())
     with replacing(folder / f"{xxhash.xxh3_128_hexdigest(onnx)}.onnx") as temporary:
         temporary.write_bytes(onnx)
     return onnx

@@ -54,7 +54,7 @@ def best(
     )
     networks = light, other = backbone("mobilenetv2"), backbone("efficientnet_b0")
     find_all(networks, weights)
-    onnx, picture = frozen_trunk(light, light.middle, weights), views.Stretch(levels=front_end.levels())
+    onnx, picture = frozen_trunk(light, light.middle, weights, quick=True), views.Stretch(levels=front_end.levels())
     slow, tall = (views.Stretch(levels=front_end.levels(window=2, **more)) for more in [{"hop": 3}, {"bands": 2}])
     families = basic_families(front_end, onnx, loudness) | {
         "second network": (views.Cascade(picture=picture, onnx=frozen_trunk(other, other.middle, weights)), 2),

@@ -65,7 +65,7 @@ def fast(
         clips, rate_hz=rate_hz, fmin_hz=fmin_hz, fmax_hz=fmax_hz, knee_hz=knee_hz, window=window, hop=hop, bands=bands
     )
     network = backbone(net)
-    families = basic_families(front_end, frozen_trunk(network, network.middle, weights), loudness)
+    families = basic_families(front_end, frozen_trunk(network, network.middle, weights, quick=True), loudness)
     output = fused(families | encoder_families(encoders, clips))
     return Plan(
         output=output,

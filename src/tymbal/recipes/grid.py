@@ -61,24 +61,23 @@ def choose_grid(
     if fmax_hz is None:
         top_hz = max(1.5 * by_class["high_hz"].median().max(), 2 * (fmin_hz or 0))
         fmax_hz = min(_coarse(top_hz, np.ceil), rate_hz / 2)
-    if fmin_hz is None:
-        fmin_hz = _coarse(np.clip(by_class["low_hz"].median().min() / 1.2, 1e-3, abs(fmax_hz) / 4 + 1e-3), np.floor)
-    middle_hz = np.clip(by_class["middle_hz"].median().median(), abs(fmax_hz) / 64 + 1e-3, None)
+    check_band(fmin_hz or 0, fmax_hz, 1 if knee_hz is None else knee_hz, bands, rate_hz)
+    middle_hz = max(by_class["middle_hz"].median().median(), fmax_hz / 64)
+    duration_s = max(calls["duration_s"].median(), 32 / fmax_hz)
     if knee_hz is None:
         knee_hz = _coarse(middle_hz / 2, np.round)
-    check_band(fmin_hz, fmax_hz, knee_hz, bands, rate_hz)
-    duration_s = max(calls["duration_s"].median(), 32 / fmax_hz)
-    if hop_s is None:
-        hop_s = _coarse(
-            min(duration_s / 8, duration_s**0.5 / 27, 26 * (duration_s * middle_hz) ** 0.125 / middle_hz), np.round
-        )
+    if hop_s is None:  # long calls still have detail, and high ones have it finer
+        finest_s = min(duration_s / 8, duration_s**0.5 / 27, 26 * (duration_s * middle_hz) ** 0.125 / middle_hz)
+        hop_s = _coarse(finest_s, np.round)
     if window_s is None:
-        window_s = _coarse(max(1.5 * hop_s, min(48 / (fmax_hz - fmin_hz), duration_s / 2)), np.round)
+        window_s = _coarse(max(1.5 * hop_s, min(64 / fmax_hz, duration_s / 2)), np.round)
     if not HOPS_S[0] <= hop_s <= window_s <= HOPS_S[1]:
         raise RecipeError(
             f"hop_s is {hop_s:g} and window_s {window_s:g}. Both must lie between {HOPS_S[0]:g} and "
             f"{HOPS_S[1]:g} s, and the window be no shorter than the hop."
         )
+    if fmin_hz is None:  # below a few periods in the window there is only rumble
+        fmin_hz = _coarse(min(max(by_class["low_hz"].median().min() / 1.2, 3 / window_s), fmax_hz / 4), np.floor)
     band = {"fmin_hz": float(fmin_hz), "fmax_hz": float(fmax_hz), "knee_hz": float(knee_hz)}
     return Levels(sound=Decode(), hop_s=hop_s, window_s=window_s, bands=bands, **band)
 

@@ -54,7 +54,7 @@ class Recipe:
         if timed and self.name not in _FOR_EVENTS:
             raise RecipeError(
                 f"The recipe {self.name} classifies clips, but rows with times are events in continuous recordings. "
-                f"Use the recipe {default_recipe(timed)}, or pass --clips (clips=True in read_data) for just those spans."
+                f"Use the recipe {default_recipe(timed)}, or pass --clips (clips=True) for just those spans."
             )
         if marked and self.name not in _FOR_SEVERAL_LABELS:
             raise RecipeError(
