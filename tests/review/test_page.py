@@ -31,7 +31,8 @@ def visit(page, address):
 def test_each_verdict_is_one_key_and_is_there_after_a_reload(page, serve, survey):
     visit(page, serve(survey))
     press(page, "r", "w", "u", "o")
-    page.locator("#typed").press_sequentially("OW")
+    expect(page.locator("#typed")).to_be_focused()
+    page.keyboard.type("OW")
     press(page, "Enter")
     at(page, "5 of 5 · 4 judged")
     assert queue(survey)["verdict"].tolist() == ["right", "wrong", "unsure", "other", ""]
@@ -40,8 +41,8 @@ def test_each_verdict_is_one_key_and_is_there_after_a_reload(page, serve, survey
     page.reload()
     at(page, "5 of 5 · 4 judged")
     press(page, "o")
-    page.locator("#typed").press("Escape")
-    press(page, "z")
+    expect(page.locator("#typed")).to_be_focused()
+    press(page, "Escape", "z")
     at(page, "4 of 5 · 3 judged")
     press(page, "ArrowLeft", "ArrowLeft")
     expect(page.locator(".badge")).to_contain_text("Wrong")

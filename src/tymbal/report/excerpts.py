@@ -20,7 +20,7 @@ _CONTEXT = 0.4  # of the event's length, on either side
 _LEAST_CYCLES, _MOST_CYCLES = 6_000, 200_000  # of the call's middle frequency, in an excerpt
 _LEAST_HEARD_S, _MOST_HEARD_S = 1.5, 30.0
 _MOST_SAMPLES = 1 << 23
-_RUMBLE = 0.03  # a band whose middle is under this share of its top is mostly wind or traffic
+_RUMBLE = 0.03  # what lies under this share of a band's top is mostly wind or traffic
 _FLOOR_QUANTILE, _LEAST_RANGE_DB, _MOST_RANGE_DB = 0.45, 33, 65
 _INK = [(255, 255, 255), (214, 226, 235), (122, 160, 190), (44, 84, 134), (18, 30, 68), (4, 6, 20)]
 _GREYS = 64
@@ -64,7 +64,7 @@ class Excerpt:
             fmax_hz=self.fmax_hz + row_hz / 2,
             knee_hz=1e6 * self.fmax_hz,  # so far above the band that the spacing is even
         )
-        floor, peak = np.quantile(levels[::2, ::2], [_FLOOR_QUANTILE, 0.9999])
+        floor, peak = np.quantile(levels[round(_RUMBLE * _ROWS) :: 2, ::2], [_FLOOR_QUANTILE, 0.9999])
         floor = max(floor, peak - _MOST_RANGE_DB)
         darkness = np.clip((levels[::-1] - floor) / max(peak - floor, _LEAST_RANGE_DB), 0, 1)
         picture = Image.fromarray(np.rint(darkness * (_GREYS - 1)).astype(np.uint8))

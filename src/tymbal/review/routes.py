@@ -73,7 +73,8 @@ def routes(found: Detections) -> Blueprint:
         with lock:
             detection = found.verdicts.undo()
             row = found.rows_of([detection])[0] if detection else -1
-        return {"undone": bool(detection), "item": _item(found, row, None) if row >= 0 else None}
+            item = _item(found, row, found.judged().get(row)) if row >= 0 else None
+        return {"undone": bool(detection), "item": item}
 
     @api.get("/precision")
     def precision() -> Json:

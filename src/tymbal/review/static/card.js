@@ -21,6 +21,7 @@ export class Card {
     const details = element("p", "details", ...where(item), this.speed);
     this.node = element("article", "card", heading, details, element("div", "figure", this.plot));
     this.node.dataset.id = item.id;
+    if (small) this.node.title = item.file;
     this.node.onclick = (event) => {
       const { left, width } = this.plot.getBoundingClientRect();
       if (small || this.plot.contains(event.target)) onPick(small ? 0 : Math.max(event.clientX - left, 0) / width);
@@ -40,7 +41,8 @@ export class Card {
 
   async play(from) {
     const cut = await this.loaded;
-    if (cut && this.node.isConnected && this.node.getAttribute("aria-current") === "true") play(cut, this.playhead, from);
+    const stillCurrent = this.node.isConnected && this.node.getAttribute("aria-current") === "true";
+    if (cut && stillCurrent) play(cut, this.playhead, from);
   }
 
   draw(cut) {
@@ -59,7 +61,8 @@ export class Card {
       axis("bottom", cut.fmin_hz / hertz, cut.fmax_hz / hertz, small ? 6 : 9, small ? unit : `Frequency (${unit})`),
     );
     const start = cutShort ? `First ${duration(cut.end_s - item.start)} shown` : "";
-    const pace = cut.speed < 1 ? `Slowed ${Math.round(1 / cut.speed)}×` : cut.speed > 1 ? `Sped up ${cut.speed}×` : "";
+    const { speed } = cut;
+    const pace = speed < 1 ? `Slowed ${Math.round(1 / speed)}×` : speed > 1 ? `Sped up ${speed}×` : "";
     this.speed.textContent = [start, pace || (small ? "" : "Natural speed")].filter(Boolean).join(" · ");
     this.speed.classList.toggle("altered", Boolean(start || pace));
     return cut;
@@ -72,8 +75,8 @@ function where({ file, start, end, time }) {
 }
 
 function duration(seconds) {
-  const [amount, unit] = seconds < 0.1 ? [seconds * 1000, "ms"] : seconds < 120 ? [seconds, "s"] : [seconds / 60, "min"];
-  return `${Number(amount.toPrecision(3))} ${unit}`;
+  const [size, unit] = seconds < 0.1 ? [0.001, "ms"] : seconds < 120 ? [1, "s"] : [60, "min"];
+  return `${Number((seconds / size).toPrecision(3))} ${unit}`;
 }
 
 /** Ticks that are placed by their distance from `side`. */

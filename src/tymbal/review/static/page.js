@@ -14,6 +14,7 @@ let cards = new Map(); // on show, by position
 let grid = false;
 let pending = Promise.resolve();
 let preloading = 0;
+let asking = false; // for a label, from the key on, so that no letter of it is taken for a verdict
 
 const current = () => queue.items.get(queue.position);
 const pageSize = () => (grid ? GRID : 1);
@@ -31,7 +32,9 @@ function act(action) {
 
 async function fetchBlock(into, query) {
   const block = await get("queue", { ...into.query, ...query });
-  block.items.forEach((item, place) => into.items.has(block.first + place) || into.items.set(block.first + place, item));
+  for (const [place, item] of block.items.entries()) {
+    if (!into.items.has(block.first + place)) into.items.set(block.first + place, item);
+  }
   return block;
 }
 
@@ -71,7 +74,8 @@ async function go(position, from = byId("autoplay").checked ? 0 : null) {
   stop();
   cards.forEach((card, place) => card.update(place === position));
   if (from !== null) cards.get(position).play(from);
-  byId("progress").textContent = `${grouped(position + 1)} of ${grouped(queue.total)} · ${grouped(queue.judged)} judged`;
+  const [place, total, judged] = [position + 1, queue.total, queue.judged].map(grouped);
+  byId("progress").textContent = `${place} of ${total} · ${judged} judged`;
   cards.get(position).loaded.then(updatePrecision).catch(complain);
 }
 
@@ -92,7 +96,8 @@ async function preload(first) {
 
 async function judge(verdict, new_label = "") {
   const item = current();
-  const saved = await post(`detections/${item.id}/verdict`, { verdict, new_label, sampled: queue.query.order === "sample" });
+  const sampled = queue.query.order === "sample";
+  const saved = await post(`detections/${item.id}/verdict`, { verdict, new_label, sampled });
   queue.judged += !item.verdict;
   Object.assign(item, saved);
   if (saved.new_label && !survey.labels.includes(saved.new_label)) survey.labels.push(saved.new_label);
@@ -107,7 +112,10 @@ async function judge(verdict, new_label = "") {
 
 async function relabel() {
   stop();
-  const label = await askLabel([...new Set(["background", ...survey.labels])].filter((name) => name !== current().label));
+  asking = true;
+  const others = [...new Set(["background", ...survey.labels])].filter((name) => name !== current().label);
+  const label = await askLabel(others);
+  asking = false;
   if (label) await judge("other", label);
 }
 
@@ -123,7 +131,8 @@ async function undo() {
 async function exportResults() {
   say("Exporting…");
   const { folder, kept, total, thresholds } = await post("export", wanted());
-  say(`Wrote ${grouped(kept)} of ${counted(total, "detection")} to ${folder}, with thresholds for ${thresholds} species.`);
+  const written = `${grouped(kept)} of ${counted(total, "detection")}`;
+  say(`Wrote ${written} to ${folder}, with thresholds for ${thresholds} species.`);
 }
 
 function toggleGrid() {
@@ -166,9 +175,12 @@ function onKey(event) {
   const chord = event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z");
   const letter = /^[a-z]$/.test(key);
   const theControls = event.target.matches("select") || (!letter && event.target.matches("input, button"));
-  if (!Object.hasOwn(KEYS, key) || chord || theControls || byId("relabel").open || !queue.total) return;
+  if (!Object.hasOwn(KEYS, key) || chord || theControls || asking || !queue.total) return;
   event.preventDefault();
-  if (!event.repeat || key.startsWith("arrow")) act(KEYS[key]); // a held key must not judge what nobody has seen
+  event.target.blur();
+  if (event.repeat && !key.startsWith("arrow")) return; // a held key must not judge what nobody has seen
+  asking = KEYS[key] === relabel;
+  act(KEYS[key]);
 }
 
 async function start() {

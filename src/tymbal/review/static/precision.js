@@ -34,12 +34,12 @@ function sample(bands) {
 }
 
 function conclusion({ bands, lacking, chosen }) {
-  if (lacking) return ["", `The sample needs ${counted(lacking, "more verdict")}. Until then, the export applies no threshold.`];
-  if (!chosen) return ["", "Every verdict is unsure, so the export applies no threshold."];
+  if (lacking) return ["", `The sample needs ${counted(lacking, "more verdict")}. Until then, no threshold applies.`];
+  if (!chosen) return ["", "Every verdict is unsure, so no threshold applies."];
   if (chosen === "unreached") return ["Not reached", "The export keeps only the detections that you confirmed."];
   return [
     `Score ≥ ${chosen.threshold.toFixed(2)}`,
-    `Precision ${percent(chosen.precision)} (${percent(chosen.low)} to ${percent(chosen.high)}). ` +
+    `Precision ${percent(chosen.precision)} (${percent(chosen.low)} to ${percent(chosen.high)}).\n` +
       `Keeps ${grouped(chosen.kept)} of ${counted(total(bands, "detections"), "detection")}.`,
   ];
 }

@@ -2,7 +2,7 @@
 
 export async function fetched(path, options) {
   const response = await fetch(`api/${path}`, options).catch(() => {
-    throw new Error("tymbal has stopped, so nothing more is saved. Run “tymbal review” again; earlier verdicts are kept.");
+    throw new Error("tymbal has stopped, so nothing more is saved. Run “tymbal review” again to carry on.");
   });
   if (!response.ok) throw new Error((await response.json()).error);
   return response;
