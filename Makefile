@@ -26,5 +26,5 @@ $(VENV)/.train: pyproject.toml
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.train
-	$(BIN)/pip install -e ".[train,dev,tflite,cluster,parquet]"
+	$(BIN)/pip install -e ".[train,dev,tflite,cluster,parquet,review]"
 	touch $@

@@ -1,4 +1,4 @@
-"""Audio images and acoustic descriptors against their peers, on multiples of 5 s of sound at 22,050 Hz, on one thread."""
+"""Audio images and acoustic descriptors against their peers, on 5 s or more at 22,050 Hz, on one thread."""
 
 import sys
 from collections.abc import Iterator

@@ -66,7 +66,6 @@ def measure(scratch: Path) -> Iterator[str]:
             ours(path)
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
-            cells.append(
-                f"{seconds:3} s: {1e3 * ours_s:6.1f} ms CPU, {peak / 1e6:3.0f} MB; bare {1e3 * bare_s:6.1f} ms ({bare_s / ours_s:4.2f})"
-            )
+            times = f"{1e3 * ours_s:6.1f} ms CPU, bare {1e3 * bare_s:6.1f}: {bare_s / ours_s:4.2f} times"
+            cells.append(f"{seconds:3} s: {times}, {peak / 1e6:3.0f} MB")
         yield f"{name:12}{' | '.join(cells)}"

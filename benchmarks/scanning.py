@@ -42,7 +42,8 @@ def measure(events: Path, short_calls: Path, bats: Path, birdnet: Path, scratch:
         return f"{name:42}{usage}; BirdNET {peer_s:5.2f} s CPU: {peer_s / usage.cpu_s:4.1f} times its speed"
 
     for name, table in {"events": events, "short calls": short_calls, "bats": bats}.items():
-        yield f"{'train ' + name:42}{run_python(scratch / 'cache', '-m', 'tymbal', 'train', table, '-o', scratch / name)}"
+        usage = run_python(scratch / "cache", "-m", "tymbal", "train", table, "-o", scratch / name)
+        yield f"{'train ' + name:42}{usage}"
     dawn = joined(events, RATE_HZ)
     hour = write(scratch / "hour.wav", dawn, 3600)
     peer_s = birdnet_seconds(birdnet, [hour])

@@ -48,4 +48,5 @@ def review_round(table: Path, scratch: Path) -> Iterator[str]:
     second = tymbal.train(training, reviews=[scratch / "survey"])
     control = tymbal.train(training, options={"steps": second.info["choices"]["steps"]}, seed=1)
     yield f"{len(kinds)} verdicts: {pd.Series(kinds).value_counts().to_dict()}"
-    yield f"cmAP before {cmap(first):.1f}, after {cmap(second):.1f}; with as many steps, another seed and no verdicts {cmap(control):.1f}"
+    yield f"cmAP before {cmap(first):.1f}, after {cmap(second):.1f}"
+    yield f"Without the verdicts, but with as many steps and another seed: {cmap(control):.1f}"

@@ -17,7 +17,8 @@ import numpy as np
 import safetensors.numpy
 from onnx import helper, numpy_helper
 
-with atheris.instrument_imports(include=["tymbal.graph", "tymbal.model", "tymbal.nets.embedding"]):
+with atheris.instrument_imports(include=["tymbal.graph", "tymbal.model", "tymbal.nets.vetting", "tymbal.detection"]):
+    from tymbal.detection.detector import Detector
     from tymbal.errors import TymbalError
     from tymbal.graph.codec import encode
     from tymbal.graph.node import KINDS, Node, digest, upstream
@@ -25,6 +26,7 @@ with atheris.instrument_imports(include=["tymbal.graph", "tymbal.model", "tymbal
     from tymbal.learners.calibration import Softmax
     from tymbal.model import Model, load
     from tymbal.steps.encoded import Embed
+    from tymbal.steps.frames import FrameLogits, FrameScores, Levels
     from tymbal.steps.networks import Dense, Join
     from tymbal.steps.sounds import Resample, Stft
     from tymbal.steps.views import BandLevels, BandStatistics
@@ -46,11 +48,19 @@ def seed_graph(network: bytes) -> Node:
     heard = Embed(sound=Decode(), network=network, output=None, rate_hz=8000, window=16, peak=0.25)
     features = Join(sources=(BandStatistics(levels=levels, relative=True), heard))
     scores = Dense(source=features, weights=np.ones((14, 2), np.float32), bias=np.zeros(2, np.float32))
-    return Softmax(scores=scores, sharpness=1.0)
+    grid = Levels(sound=Decode(), hop_s=0.01, window_s=0.02, bands=4, fmin_hz=0.0, fmax_hz=4000.0, knee_hz=700.0)
+    logits = FrameLogits(levels=grid, onnx=network, classes=2)
+    return Detector(
+        classes=("owl", "wren"),
+        output=Softmax(scores=scores, sharpness=1.0),
+        scanner=FrameScores(logits=logits, weights=(1.0, 0.0), offset=0.0, thresholds=(0.5, 0.5)),
+        bands_hz=np.ones((2, 3)),
+        lowest_rate_hz=8000,
+    )
 
 
 def saved(network: bytes, path: Path) -> bytes:
-    info = {"recipe": "fast", "choices": {}, "licences": {}, "clips": 2, "channel": None, "lowest_rate_hz": 8000}
+    info = {"recipe": "fast", "choices": {}, "licences": {}, "clips": 2, "channel": None}
     Model(("owl", "wren"), info, seed_graph(network), np.zeros((2, 3))).save(path)
     return path.read_bytes()
 
@@ -89,7 +99,7 @@ def check(path: Path, tensors: dict[str, Any], extras: dict[str, Any], data: byt
         model = load(path)
     except TymbalError:
         return
-    assert upstream([model.output])[-1].key
+    assert upstream([model.root])[-1].key
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tymbal.dataset import Data, read_data, survey
+from tymbal.descriptors import ACOUSTIC, VISUAL
 from tymbal.errors import DataError, RecipeError, no_such
 from tymbal.evaluation.testing import training_set
 from tymbal.graph.fitting import fit_graph
@@ -15,7 +16,6 @@ from tymbal.graph.runner import Runner
 from tymbal.progress import log
 from tymbal.recipes.images import Imaging
 from tymbal.recipes.nanni2020 import describe
-from tymbal.steps.described import ACOUSTIC, VISUAL
 from tymbal.steps.pictures import ReadImage, Zone
 from tymbal.steps.sounds import Pick
 

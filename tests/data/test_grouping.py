@@ -40,14 +40,13 @@ def test_copies_are_found_across_gain_and_format_and_lookalikes_are_not(tmp_path
     assert found.conflicts["label"].tolist() == ["a", "a", "b"]
 
 
-def test_spans_of_one_recording_are_one_group_and_need_clips(calls):
+def test_spans_of_one_recording_are_one_group(calls):
     files = [calls.parent / f"owl/synthetic_site{site}_0.wav" for site in (1, 1, 2)]
     frame = pd.DataFrame({"file": files, "label": list("aba"), "start": [0, 0.5, 0], "end": [0.25, 1, 0.25]})
     found = tymbal.inspect(tymbal.read_data(frame, clips=True)).clips
     assert found["unit"].tolist() == [0, 0, 1]
     assert found["duration_s"].round(2).tolist() == [0.25, 0.5, 0.25]
-    with pytest.raises(DataError, match="--clips"):
-        tymbal.inspect(frame)
+    assert tymbal.inspect(frame).classes[["calls", "recordings"]].values.tolist() == [[2, 2], [1, 1]]
 
 
 def test_silent_clips_join_no_groups():

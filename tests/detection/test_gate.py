@@ -39,8 +39,7 @@ def test_each_call_is_found_once_at_any_rate_and_overlap(model_file, tmp_path, r
         .sort_values("start")
     )
     assert len(found) == len(planted)
-    assert (found["start"].to_numpy() <= planted["start"] + 0.1).all()
-    assert (found["end"].to_numpy() >= planted["end"] - 0.1).all() and (found["end"] - found["start"]).max() < 3
+    np.testing.assert_allclose(found[["start", "end"]], planted[["start", "end"]], atol=0.3)
     assert (found["label"].to_numpy() == planted["label"]).mean() > 0.7
 
 

@@ -23,7 +23,9 @@ def test_scores_equal_scikit_learns(classes, seed):
             "macro_f1": peer.f1_score(truth, predicted, average="macro"),
         }
     )
-    assert metrics.macro_auc(np.eye(classes)[truth], scores) == pytest.approx(peer.roc_auc_score(np.eye(classes)[truth], scores))
+    assert metrics.macro_auc(np.eye(classes)[truth], scores) == pytest.approx(
+        peer.roc_auc_score(np.eye(classes)[truth], scores)
+    )
 
 
 def test_intervals_widen_when_errors_come_in_groups():

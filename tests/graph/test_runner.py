@@ -17,7 +17,9 @@ from tymbal.steps.views import Cascade
 def runs(monkeypatch):
     """Counts how often the costly steps compute."""
     log = []
-    for kind in (Decode, Stft, Separate, Cascade):
+    read = tymbal.audio.read
+    monkeypatch.setattr(tymbal.audio, "read", lambda *given, **more: log.append("Decode") or read(*given, **more))
+    for kind in (Stft, Separate, Cascade):
 
         def compute(self, *inputs, original=kind.compute):
             log.append(type(self).__name__)

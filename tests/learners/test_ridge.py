@@ -6,12 +6,12 @@ from scipy.special import softmax
 from signals import Values, blobs, training_on
 
 from tymbal.data.clips import as_clips
+from tymbal.dsp.similarity import rbf
 from tymbal.evaluation.metrics import calibration_error
 from tymbal.graph.fitting import fit_graph
 from tymbal.graph.runner import Runner
 from tymbal.learners import ridge
 from tymbal.learners.calibration import Calibrate, fit_sharpness
-from tymbal.dsp.similarity import rbf
 from tymbal.learners.kernels import one_against_rest, solve_low_rank
 
 

@@ -45,8 +45,12 @@ def test_an_interrupted_training_carries_on_to_the_same_network(tmp_path):
         return FEATURES[rows]
 
     with pytest.raises(KeyboardInterrupt):
-        trained(Examples(len(TARGETS), lambda rows, rng: [inputs(rows, rng), TARGETS[rows]]), checkpoint=tmp_path / "state")
-    resumed = trained(Examples(len(TARGETS), lambda rows, rng: [inputs(rows, rng), TARGETS[rows]]), checkpoint=tmp_path / "state")
+        trained(
+            Examples(len(TARGETS), lambda rows, rng: [inputs(rows, rng), TARGETS[rows]]), checkpoint=tmp_path / "state"
+        )
+    resumed = trained(
+        Examples(len(TARGETS), lambda rows, rng: [inputs(rows, rng), TARGETS[rows]]), checkpoint=tmp_path / "state"
+    )
     assert len(batches) == 14 + 3 * 4
     assert (logits(resumed) == logits(trained())).all()
     assert not list(tmp_path.iterdir())

@@ -16,12 +16,13 @@ from tymbal.graph.node import KINDS, BatchStep, Step, upstream
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
 from tymbal.steps.mels import MelViews, PitchShift
-from tymbal.steps.sounds import Profile
+from tymbal.steps.sounds import Contrast, Profile
 from tymbal.synthetic import RATE_HZ, synthesise
 
 SMALL = {"floors": -90, "epochs": 1, "nets": "mobilenetv2"}
 EXAMPLES = {
     "fast": ("fast", {}),
+    "events": ("events", {"steps": 2, "bands": 64}),
     "best": ("best", {"epochs": 1}),
     "handcrafted": (
         "nanni2020",
@@ -34,7 +35,7 @@ EXAMPLES = {
     "whole": ("nanni2020", SMALL | {"ensemble": "fus_spec", "tuning": "whole"}),
     "cascades": ("xie2023", {"nets": "mobilenetv2,efficientnet_b0", "epochs": 1, "view": "hpss", "length": 8000}),
 }
-TESTED_ELSEWHERE = {"Embed", "PitchShift", "Profile", "Rate", "ReadImage", "SamplePatches"}
+TESTED_ELSEWHERE = {"Contrast", "Sigmoid", "Embed", "PitchShift", "Profile", "Rate", "ReadImage", "SamplePatches"}
 REFERENCES = Path(__file__).with_name("step_references.json")
 every_example = pytest.mark.parametrize("name", EXAMPLES)
 
@@ -52,7 +53,7 @@ def scores(model, sounds):
 
 
 def test_every_kind_of_step_is_enrolled():
-    used = {type(node).__name__ for name in EXAMPLES for node in upstream([trained(name).output])}
+    used = {type(node).__name__ for name in EXAMPLES for node in upstream([trained(name).root])}
     ours = {name for name, kind in KINDS.items() if kind.__module__.startswith("tymbal")}
     steps = {name for name in ours if issubclass(KINDS[name], Step | BatchStep)} - {"Step", "BatchStep"}
     assert steps - used == TESTED_ELSEWHERE
@@ -63,7 +64,7 @@ def test_any_sound_gets_probabilities_whatever_its_neighbours(name):
     odd = [np.zeros(5000), np.ones(1), np.ones(255), 1e6 * chirp(0.1), chirp(3)]
     found = scores(trained(name), [*odd, chirp()])
     assert np.isfinite(found).all() and found.min() >= 0
-    assert_allclose(found.sum(axis=1), 1)
+    assert found.max() <= 1 if name == "events" else np.allclose(found.sum(axis=1), 1)
     assert_allclose(found[-1], scores(trained(name), chirp())[0], atol=1e-4)
 
 
@@ -72,26 +73,35 @@ def test_a_saved_model_and_a_warm_cache_give_the_same_scores(name, tmp_path):
     model = trained(name)
     model.save(tmp_path / "m.tymbal")
     loaded, expected = tymbal.load(tmp_path / "m.tymbal"), scores(model, chirp())
-    assert loaded.output == model.output
+    assert loaded.root == model.root
     assert_allclose(scores(loaded, chirp()), expected, atol=1e-6)
     for _ in range(2):
         with Runner() as runner:
             assert (runner.run([model.output], as_clips([chirp()], RATE_HZ))[0] == expected).all()
 
 
-def test_models_of_every_recipe_predict_without_the_training_libraries(cli_without, calls, tmp_path):
+def test_models_of_every_recipe_predict_and_detect_without_the_training_libraries(cli_without, calls, tmp_path):
     absent = ["torch", "timm", "torchvision", "sklearn", "onnx", "matplotlib", "huggingface_hub"]
-    for name in ["best", "handcrafted", "networks", "cascades"]:
+    for name in ["best", "events", "handcrafted", "networks", "cascades"]:
         trained(name).save(tmp_path / "m.tymbal")
         done = cli_without(absent, "predict", tmp_path / "m.tymbal", clip := calls.parent / "owl/synthetic_site1_0.wav")
         assert done.out.splitlines()[1].split(",")[1] == trained(name).predict(clip)["label"].item(), done.err
+    for name in ["handcrafted", "cascades"]:
+        trained(name).save(tmp_path / "m.tymbal")
+        done = cli_without(absent, "detect", tmp_path / "m.tymbal", clip, "-o", tmp_path / name, "--min-score", 0)
+        assert done.out.startswith("3 detections"), done.err
 
 
 def test_a_steps_output_changes_only_with_its_revision():
     """Cached results and saved models depend on this. RENEW_REFERENCES=1 stores the present values."""
     found = {}
     shifted = MelViews(sound=PitchShift(sound=Decode(), semitones=2), view="delta", length=8000, hop=223, fmin_hz=0)
-    for root in [Profile(source=Decode()), shifted, *(trained(name).output for name in EXAMPLES)]:
+    for root in [
+        Profile(source=Decode()),
+        shifted,
+        Contrast(sound=Decode()),
+        *(trained(name).root for name in EXAMPLES),
+    ]:
         values = {}
         for node in upstream([root]):
             learned = any(isinstance(value, bytes | np.ndarray) for value in node.settings.values())

@@ -148,7 +148,7 @@ def test_pitch_copies_and_validation_clips_are_kept_apart(calls, monkeypatch):
     seen, train = [], training.train_network
 
     def watched(build, examples, schedule, **more):
-        seen.append((len(examples.targets), len(more["validation"].targets)))
+        seen.append((examples.size, more["validation"].size))
         return train(build, examples, schedule, **more)
 
     monkeypatch.setattr(training, "train_network", watched)

@@ -11,7 +11,7 @@ _TOUCHING_S = 1e-6
 
 
 class Moments(NamedTuple):
-    """Spans of a recording in order of time, which may overlap, with a row of `scores` for each."""
+    """Spans of a recording, which may overlap, with a row of `scores` for each."""
 
     starts: NDArray[Any]
     ends: NDArray[Any]
@@ -33,15 +33,13 @@ def find_events(moments: Moments, thresholds: NDArray[Any]) -> NDArray[Any]:
 
 
 def merged(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """The events of all the parts by start and class, with those of one class that touch made one.
-
-    No event may lie within an earlier one of its class.
-    """
+    """The events of all the parts by start and class, with those of one class that touch made one."""
     events = np.concatenate([np.empty(0, EVENT), *parts])
     if not len(events):
         return events
     events = events[np.lexsort([events["start"], events["label"]])]
-    apart = (np.diff(events["label"]) != 0) | (events["start"][1:] > events["end"][:-1] + _TOUCHING_S)
+    shift = events["label"] * (events["end"].max() + 1)  # lays the classes end to end
+    apart = (events["start"] + shift)[1:] > np.maximum.accumulate(events["end"] + shift)[:-1] + _TOUCHING_S
     firsts = np.flatnonzero(np.r_[True, apart])
     runs = events[firsts]
     for name in ("end", "score"):

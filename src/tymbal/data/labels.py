@@ -78,7 +78,7 @@ def read_labels(
     for note in notes:
         report(note)
     for column in ("label", "group", "fold"):
-        labels[column] = _merge_spellings(labels[column].tolist(), f"{name}: the {column}s", report)
+        labels[column] = merge_spellings(labels[column].tolist(), f"{name}: the {column}s", report)
     _fill_blanks(labels, name, report)
     labels = _without_repeats(_without_idle_absences(labels, name, report))
     unfolded = labels["fold"] == ""
@@ -148,7 +148,7 @@ def _without_repeats(labels: pd.DataFrame) -> pd.DataFrame:
     return labels[labels["source"] == same["source"].transform("min")]
 
 
-def _merge_spellings(names: list[str], what: str, report: Report) -> list[str]:
+def merge_spellings(names: list[str], what: str, report: Report) -> list[str]:
     """Give names that differ only in case, spacing or Unicode form their commonest spelling."""
     spellings: dict[str, list[str]] = {}
     for name, _ in Counter(names).most_common():

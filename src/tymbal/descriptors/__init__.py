@@ -1,30 +1,47 @@
 """Handcrafted descriptors: plain functions from an array to a vector. Each is imported on first use."""
 
-import importlib
-from typing import Any
+from typing import Any, NamedTuple
 
-_NAMES = {
-    "acoustic": ("ssd", "rh", "mvd", "tssd", "trh"),
-    "codebookless": ("clm",),
-    "cooccurrence": ("ric_lbp",),
-    "extrema": ("letrist",),
-    "feature_relations": ("hasc",),
-    "learned_filters": ("bsif", "bsif_patches", "learn_bsif_filters"),
-    "log_gabor": ("gabor",),
-    "pattern_spectra": ("lbp_hf", "lbp_hf_from", "elhf", "elhf_from"),
-    "patterns": ("lbp", "ahp"),
-    "phase": ("mlpq", "lpq_ensemble"),
+import lazy_loader
+
+
+class Visual(NamedTuple):
+    """A visual descriptor, with its name in Table 3 of Nanni et al. and figures for forecasting a run."""
+
+    name: str
+    module: str
+    title: str
+    widths: tuple[int, ...]  # values for each setting
+    ns_per_pixel: float
+    after: str | None = None  # the descriptor whose result its function `NAME_from` takes, in place of the image
+    options: tuple[tuple[str, Any], ...] = ()
+
+    def compute(self, source: Any, *more: Any) -> Any:
+        if self.after:
+            return __getattr__(f"{self.name}_from")(source[0])
+        return __getattr__(self.name)(source, *more, **dict(self.options))
+
+
+VISUAL = {
+    row.name: row
+    for row in [
+        Visual("lbp", "patterns", "LBP", (302,), 6),
+        Visual("lbp_hf", "pattern_spectra", "LBP-HF", (176,), 1, after="lbp"),
+        Visual("ric_lbp", "cooccurrence", "LBP-RI", (408,), 7),
+        Visual("mlpq", "phase", "MLPQ", (512,), 17),
+        Visual("lpq_ensemble", "phase", "LPQ ensemble", (512,) * 105, 330),
+        Visual("hasc", "feature_relations", "HASC", (42,), 18),
+        Visual("elhf", "pattern_spectra", "ELHF", (176, 176, 124, 124, 220, 220), 3, after="lbp"),
+        Visual("gabor", "log_gabor", "Gabor", (140,), 170, options=(("coarse", True),)),
+        Visual("bsif", "learned_filters", "BSIF", (256,), 20),
+        Visual("ahp", "patterns", "AHP", (336,), 29),
+        Visual("letrist", "extrema", "LETRIST", (413,), 28),
+        Visual("clm", "codebookless", "CLM", (10440,), 100),
+    ]
 }
-_MODULES = {name: module for module, names in _NAMES.items() for name in names}
+ACOUSTIC = ("ssd", "rh", "mvd", "tssd", "trh")
 
-__all__ = list(_MODULES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+_FUNCTIONS = {"acoustic": [*ACOUSTIC], "learned_filters": ["bsif_patches", "learn_bsif_filters"]}
+for _row in VISUAL.values():
+    _FUNCTIONS.setdefault(_row.module, []).extend([_row.name, f"{_row.name}_from"] if _row.after else [_row.name])
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submod_attrs=_FUNCTIONS)

@@ -65,12 +65,11 @@ class Detector(Bundle):
             kept = slice(*np.searchsorted(frames.starts, [first_s, last_s]))
             return Moments(*(part[kept] for part in frames))
         found = found[(first_s <= found[:, 0]) & (found[:, 0] < last_s)]
-        openness = found[:, 1:].max(axis=1)
-        bar = max(least, min(_AJAR, openness.max(initial=0)))
-        starts, gates = np.split(found[openness >= bar], [1], axis=1)
-        ends = np.minimum(starts[:, 0] + self.scanner.window_s, sound.duration_s)
-        ends[sound.duration_s - ends < self.scanner.levels.hop_s] = sound.duration_s
-        return Moments(starts[:, 0], ends, gates * self._classify(sound, starts[:, 0], ends))
+        openness = found[:, 3:].max(axis=1)
+        found = found[openness >= max(least, min(_AJAR, openness.max(initial=0)))]
+        ends = np.where(found[:, 2] > sound.duration_s - self.scanner.levels.hop_s, sound.duration_s, found[:, 2])
+        starts = np.where(found[:, 1] < ends, found[:, 1], found[:, 0])
+        return Moments(starts, ends, found[:, 3:] * self._classify(sound, found[:, 0], self.scanner.window_s))
 
     def unheard(self, rate_hz: int) -> tuple[list[str], str]:
         """The classes whose calls a recording at this rate cannot hold, and a sentence if it lacks any of the band."""
@@ -84,8 +83,9 @@ class Detector(Bundle):
             f"but only up to {rate_hz // 2:,} Hz. {outcome} If it is time-expanded, pass --expansion."
         )
 
-    def _classify(self, sound: Sound, starts: NDArray[Any], ends: NDArray[Any]) -> NDArray[Any]:
-        spans = np.rint(np.column_stack([starts, ends]) * sound.rate_hz).astype(int).tolist()
-        windows = [Sound(sound.samples[first : max(stop, first + 1)], sound.rate_hz) for first, stop in spans]
+    def _classify(self, sound: Sound, starts: NDArray[Any], window_s: float) -> NDArray[Any]:
+        length = max(round(window_s * sound.rate_hz), 1)
+        firsts = np.rint(starts * sound.rate_hz).astype(int).clip(0, len(sound.samples) - 1).tolist()
+        windows = [Sound(sound.samples[first : first + length], sound.rate_hz) for first in firsts]
         parts = [run_sounds(self.output, windows[at : at + _AT_ONCE]) for at in range(0, len(windows), _AT_ONCE)]
         return np.concatenate([np.empty((0, len(self.classes))), *(part.reshape(len(part), -1) for part in parts)])

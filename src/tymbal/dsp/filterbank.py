@@ -31,4 +31,5 @@ def band_weights(
     offsets = np.arange(min(bins, int(edges[-1, 0]) + 2)) - edges[1:-1]
     widths = np.maximum(np.diff(edges, axis=0), 1)
     weights = np.maximum(0, 1 - np.maximum(-offsets / widths[:-1], offsets / widths[1:]))
+    weights[edges[1:-1, 0] > bins - 1] = 0
     return (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)).astype(np.float32)

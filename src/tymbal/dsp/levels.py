@@ -33,7 +33,7 @@ def levels_on_grid(
     >>> grid = dict(hop_s=0.01, window_s=0.02, bands=8, fmin_hz=0, fmax_hz=2000, knee_hz=500)
     >>> sines = {rate: np.sin(np.arange(rate, dtype=np.float32) * 2000 * np.pi / rate) for rate in (8000, 22050)}
     >>> [round(float(levels_on_grid(sine, rate_hz=rate, **grid)[:, 50].max())) for rate, sine in sines.items()]
-    [-7, -7]
+    [-6, -6]
     """
     window = max(round(window_s * rate_hz), 4)
     n_fft = _quick_length(window)

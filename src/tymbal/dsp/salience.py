@@ -14,23 +14,25 @@ _FLANK = 3  # bands from a ridge to its flanks
 
 def background_db(levels: _Array) -> _Array:
     """Each band's usual level, without any narrow steady sound, which may be a call."""
-    usual = _median(levels[:, :: 1 + levels.shape[1] // 512])[:, 0]
+    usual = np.pad(_median(levels[:, :: 1 + levels.shape[1] // 512])[:, 0], _NARROW - 1, "edge")
     for extreme in np.min, np.max:
-        usual = extreme(sliding_window_view(np.pad(usual, _NARROW // 2, "edge"), _NARROW), axis=1)
+        usual = extreme(sliding_window_view(usual, _NARROW), axis=1)
     return usual
 
 
-def salience(levels: _Array, bars_db: _Array, columns: int) -> NDArray[np.floating]:
-    """For each window of `columns`, by its first column: how much rises above each band's bar, near its middle most.
+def excess(levels: _Array, bars_db: _Array) -> _Array:
+    """How much rises above each band's bar, in each column."""
+    above = np.maximum(levels - bars_db[:, None], 0)
+    return np.einsum("bt,bt->t", above, above)
 
-    >>> levels = np.zeros((4, 20), np.float32)
-    >>> levels[1, 12] = 30
-    >>> int(salience(levels, np.full(4, 5), 5).argmax())
+
+def salience(excesses: _Array, columns: int) -> NDArray[np.floating]:
+    """For each window of `columns`, by its first column: its `excess`, of which that near the middle counts most.
+
+    >>> int(salience(np.eye(20)[12], 5).argmax())
     10
     """
-    excess = np.maximum(levels - bars_db[:, None], 0)
-    weights = 0.2 + np.hanning(columns + 2)[1:-1]
-    return np.convolve(np.einsum("bt,bt->t", excess, excess), weights, "valid")
+    return np.convolve(excesses, 0.2 + np.hanning(columns + 2)[1:-1], "valid")
 
 
 def spaced_peaks(values: NDArray[np.floating], apart: int) -> NDArray[np.intp]:
@@ -84,7 +86,7 @@ def outline(windows: _Array, grain_db: _Array) -> _Array:
     return np.hstack(
         [
             *(np.log1p(np.maximum(size, 0) / 3) for size in sizes),
-            (spectrum - spectrum.mean(axis=1, keepdims=True)) / 40,
+            (spectrum - spectrum.mean(axis=1, keepdims=True)) / 80,
             2 * np.column_stack(shares),
         ],
         dtype=np.float32,

@@ -30,7 +30,7 @@ def weather(
         levels = rng.uniform(low_db, high_db, (count, 1, 1))
         return ((rng.random((count, 1, 1)) < chance) * 10 ** (levels / 10)).astype(np.float32)
 
-    steady = _spectra(count, bands, rng)
+    steady = spectra(count, bands, rng)
     passed = np.ones_like(steady)
     passed[1::4] = np.linspace(0, 1, bands)[:, None] < rng.uniform(0.4, 1, (len(passed[1::4]), 1, 1))  # a lower rate
     if floors is not None:
@@ -39,10 +39,10 @@ def weather(
         steady[::2] = real / np.median(real, axis=1, keepdims=True) * steady[::2] ** 0.15
     gusts = _wander(count, columns, np.maximum(10 ** rng.uniform(-1.2, 0.5, count) / hop_s, 4), rng)[:, None]
     gusts = 10 ** (gusts * rng.uniform(0.1, 1, (count, 1, 1)).astype(np.float32))
-    gusting = np.where(rng.random((count, 1, 1)) < 0.5, steady, steady * _spectra(count, bands, rng) ** 0.7)
+    gusting = np.where(rng.random((count, 1, 1)) < 0.5, steady, steady * spectra(count, bands, rng) ** 0.7)
     power = grains() * (steady + share(0.5, -5, 25) * gusting * gusts)
     for _ in range(2):
-        colour = np.where(rng.random((count, 1, 1)) < 0.3, 1, _spectra(count, bands, rng))
+        colour = np.where(rng.random((count, 1, 1)) < 0.3, 1, spectra(count, bands, rng))
         smooth = rng.random((count, 1, 1), np.float32)  # a click has no grain, and a splash has
         ringing = _ringing(count, bands, columns, rng)
         texture = (smooth + (1 - smooth) * grains()) * ringing
@@ -50,7 +50,7 @@ def weather(
     return passed * power / np.exp(np.log(power.mean(axis=2, keepdims=True)).mean(axis=1, keepdims=True))
 
 
-def _spectra(count: int, bands: int, rng: np.random.Generator) -> _Array:
+def spectra(count: int, bands: int, rng: np.random.Generator) -> _Array:
     """Smooth (count, bands, 1) spectra: from blue to brown, with broad humps, and some cut off by a filter."""
     height = np.linspace(0, 1, bands)
     slope_db = rng.uniform(-35, 10, (count, 1)) * (height ** rng.uniform(0.4, 1.2, (count, 1)) - 0.5)

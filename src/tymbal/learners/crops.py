@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 
 from tymbal.data.marks import Mark, Marks, paint
 from tymbal.dsp.levels import as_decibels, as_power
-from tymbal.dsp.salience import GRAIN_DB, background_db, salience
+from tymbal.dsp.salience import GRAIN_DB, background_db, excess, salience
 from tymbal.dsp.weather import weather
 from tymbal.steps.frames import FRAME_COLUMNS, Levels, white_power
 
 _Array = NDArray[np.float32]
-COLUMNS = 96
+COLUMNS = 64
 _WEATHERS = 256
 _WEATHER_SHARE = 0.05  # of crops that hold nothing else
 _ABSENT_SHARE = 0.2  # at most, of crops around a span that is known not to hold some class
-_MIXED, _NOISY, _MUFFLED, _OTHER_GAIN = 0.3, 0.15, 0.05, 0.2  # the chance of each alteration
+_MIXED, _NOISY, _MUFFLED, _OTHER_GAIN = 0.15, 0.1, 0.05, 0.2  # the chance of each alteration
 
 
 class Crops:
@@ -133,5 +133,7 @@ def with_quiet_as_background(marks: Marks, picture: NDArray[Any], hop_s: float) 
 def _frames(picture: NDArray[Any], hop_s: float) -> tuple[NDArray[Any], NDArray[Any]]:
     """How much stands out in each frame, and when it starts."""
     levels = picture.astype(np.float32)
-    standing = salience(levels, background_db(levels) + GRAIN_DB, min(FRAME_COLUMNS, levels.shape[1]))[::FRAME_COLUMNS]
+    standing = salience(excess(levels, background_db(levels) + GRAIN_DB), min(FRAME_COLUMNS, levels.shape[1]))[
+        ::FRAME_COLUMNS
+    ]
     return standing, np.arange(len(standing)) * FRAME_COLUMNS * hop_s

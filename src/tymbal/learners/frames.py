@@ -31,9 +31,9 @@ if TYPE_CHECKING:
 
 _Array = NDArray[np.float32]
 TALLIES = ("peak score", "right detections", "false alarms", "calls found", "calls")
-_BATCH = 8
+_BATCH = 12
 _STEPS_PER_EPOCH = 100
-_FIRST_SHARE = 0.55  # of the steps, taken without the validation recordings
+_FIRST_SHARE = 0.45  # of the steps, taken without the validation recordings
 _CATCHING_UP = 2  # how much more often those are drawn afterwards
 _MOST_BYTES = 1 << 30  # of pictures held for training
 _CANDIDATE = 0.05  # the raw score from which a run of frames is used for calibration
@@ -197,7 +197,7 @@ def _above_weather(step: FrameScores, pictures: Sequence[NDArray[Any]]) -> Frame
     """With each threshold raised, if need be, above the class's best score on weather that training did not use."""
     levels, rng = step.logits.levels, np.random.default_rng(1)
     usual_db = np.median([np.median(picture[:, 0]) for picture in pictures])
-    noises = weather(white_power(levels, 8 * COLUMNS), _WEATHERS, 2 * COLUMNS, levels.hop_s, rng)
+    noises = weather(white_power(levels, 8 * COLUMNS), _WEATHERS, 3 * COLUMNS, levels.hop_s, rng)
     noises *= 10 ** ((usual_db + rng.uniform(-20, 40, (_WEATHERS, 1, 1))) / 10)
     peaks = np.max([step.compute(step.logits.compute(noise)).max(axis=0) for noise in as_decibels(noises)], axis=0)
     thresholds = np.maximum(step.thresholds, np.minimum(peaks + 0.05, CANDIDATES[-1]).round(2))

@@ -1,5 +1,6 @@
 """Learning what a clip classifier's calls look like, so that a scan passes over what they do not."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,9 @@ from numpy.typing import NDArray
 from tymbal.data.folds import interleave_classes
 from tymbal.data.marks import is_background
 from tymbal.dsp.levels import as_decibels, as_power
-from tymbal.dsp.salience import background_db, outline, salience
+from tymbal.dsp.salience import background_db, excess, outline, salience
 from tymbal.dsp.similarity import rbf
-from tymbal.dsp.weather import weather
+from tymbal.dsp.weather import spectra, weather
 from tymbal.graph.fitting import INNER_FOLDS, Training
 from tymbal.learners.kernels import solve_low_rank
 from tymbal.learners.thresholds import clip_thresholds
@@ -26,7 +27,7 @@ _LANDMARKS = 384
 _WIDTH = 1.5  # gamma times the mean squared distance between windows
 _RIDGE = 0.3
 _BARS = 0.6, 0.72  # the range of the likeness that a window needs
-_LIKE_WEATHER = 0.3
+_WEATHER_NAME = re.compile(r"(?<![a-z])(hiss|noise|rain|waves|weather|wind)(?![a-z])", re.IGNORECASE)
 _BEYOND_CHANCE = 3  # times the most that stands out in a sample of plain noise
 _SHORT_S = 0.5  # windows shorter than this are so many that by default they do not overlap
 
@@ -46,7 +47,7 @@ def fit_gate(levels: Levels, columns: int, held_out: NDArray[Any], training: Tra
     floors_db = np.stack([*map(background_db, pictures)])
 
     def standing(picture: _Array, floor_db: _Array) -> NDArray[Any]:
-        return salience(picture, floor_db + grain_db, columns)
+        return salience(excess(picture, floor_db + grain_db), columns)
 
     def noises(count: int) -> _Array:
         return weather(white, count, columns, levels.hop_s, rng, as_power(floors_db))
@@ -72,34 +73,29 @@ def fit_gate(levels: Levels, columns: int, held_out: NDArray[Any], training: Tra
 
     hiss = as_decibels(white.copy())
     chance = _BEYOND_CHANCE * float(standing(hiss, background_db(hiss)).max())
-    plain = np.array([own.max() <= chance for own in saliences])
-    clear = np.clip(np.quantile(of_weather, 0.998) + 0.1, *_BARS)
-    least = np.array([_bar(of_calls[own], clear) for own in wanted.T], np.float32)
-    _warn(training.classes, [of_calls[: len(order)][own] for own in wanted[: len(order)].T], least)
+    plain, originals = np.array([own.max() <= chance for own in saliences]), wanted[: len(order)].T
+    steady = np.array([plain[own].sum() > own.sum() / 2 for own in originals])
+    is_weather = steady | [bool(_WEATHER_NAME.search(name)) for name in training.classes]
+    # A bar that most of a class's windows pass, but that weather does not, unless the class is weather.
+    lowest = np.where(is_weather, 0, np.clip(np.quantile(of_weather, 0.998) + 0.1, *_BARS))
+    least = np.clip([np.quantile(of_calls[own], 0.15) - 0.1 if own.any() else 1 for own in wanted.T], lowest, _BARS[1])
+    _warn(training.classes, [of_calls[: len(order)][own] for own in originals], least)
     return Gate(
         levels=levels,
         columns=columns,
         grain_db=grain_db,
         chance=chance,
-        steady=np.array([plain[own].sum() > own.sum() / 2 for own in wanted[: len(order)].T]),
+        steady=steady,
         landmarks=landmarks,
         gamma=gamma,
         coefficients=coefficients[:, 0],
-        least=least,
+        least=least.astype(np.float32),
         thresholds=tuple(np.maximum(clip_thresholds(held_out, training.targets), 0.5).tolist()),
         overlap=0.0 if columns * levels.hop_s < _SHORT_S else 0.5,
     )
 
 
-def _bar(likeness: _Array, clear: float) -> float:
-    """A bar that most of a class's windows pass and, unless they are just like weather, that weather does not."""
-    if not len(likeness):
-        return _BARS[1]
-    low, usual = np.quantile(likeness, [0.15, 0.5])
-    return low - 0.1 if usual < _LIKE_WEATHER else np.clip(low - 0.1, clear, _BARS[1])
-
-
-def _warn(classes: tuple[str, ...], likenesses: list[_Array], least: _Array) -> None:
+def _warn(classes: tuple[str, ...], likenesses: list[_Array], least: NDArray[Any]) -> None:
     rows = [(name, own, bar) for name, own, bar in zip(classes, likenesses, least, strict=True) if len(own)]
     if names := some(name for name, _, bar in rows if bar < _BARS[0] - 0.1):
         log.warning(f"These sound like hiss, wind or rain, so `detect` may report weather as them: {names}.")
@@ -124,8 +120,15 @@ def _near_peak(levels: _Array, standing: NDArray[Any], rng: np.random.Generator)
 
 
 def _in_noise(windows: _Array, bars_db: _Array, noises: _Array, rng: np.random.Generator) -> _Array:
-    """The windows with noise that peaks 6 to 35 dB below the call, in the band where that stands out most."""
+    """The windows as another recorder might have them: coloured, perhaps cut off above the call, and in noise.
+
+    That peaks 6 to 35 dB below the call, in the band where the call stands out most.
+    """
     peaks_db = windows.max(axis=2)
     rows, bands = np.arange(len(windows)), (peaks_db - bars_db).argmax(axis=1)
     gains = as_power(peaks_db[rows, bands] - rng.uniform(6, 35, len(rows))) / (noises[rows, bands].max(axis=1) + 0.01)
-    return as_decibels(as_power(windows) + noises * gains[:, None, None])
+    cut_offs = np.maximum(rng.uniform(0.6, 1.6, len(rows)) * windows.shape[1], bands + 3)
+    response = (
+        spectra(len(rows), windows.shape[1], rng) ** 0.5 * (np.arange(windows.shape[1]) < cut_offs[:, None])[..., None]
+    )
+    return as_decibels(((as_power(windows) + noises * gains[:, None, None]) * response).astype(np.float32))

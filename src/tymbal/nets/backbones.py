@@ -148,6 +148,11 @@ BACKBONES = {
 }
 
 
+def names_with(taps: str = "trunk_end") -> list[str]:
+    """The networks whose rows name these taps, which is what a recipe needs to offer them."""
+    return [name for name, row in BACKBONES.items() if getattr(row, taps)]
+
+
 def backbone(name: str) -> Backbone:
     if name not in BACKBONES:
         raise RecipeError(no_such("network", name, BACKBONES))

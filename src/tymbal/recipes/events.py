@@ -1,7 +1,6 @@
 """The recipe for annotated recordings."""
 
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from tymbal.errors import RecipeError
 from tymbal.learners.frames import TuneFrames
 from tymbal.learners.tuning import Pretrained
 from tymbal.nets.backbones import backbone
+from tymbal.recipes.fast import Net
 from tymbal.recipes.grid import calls_in, choose_grid
 from tymbal.recipes.plan import Cost, Plan, licences
 from tymbal.steps.frames import Peak
@@ -27,7 +27,7 @@ def events(
     window_s: float | None = None,
     bands: int = 128,
     steps: int | None = None,
-    net: Literal["mobilenetv2", "efficientnet_b0"] = "mobilenetv2",
+    net: Net = "mobilenetv2",
     weights: Path | None = None,
 ) -> Plan:
     """A tuned light network that scores each class at each moment. The default for timed events. Takes minutes.
@@ -41,14 +41,14 @@ def events(
     window_s
         Seconds that each column hears.
     steps
-        Batches to train on; by default 60 times the root of the number of calls.
+        Batches to train on; by default 70 times the root of the number of calls.
     """
     calls = calls_in(clips)
     levels = choose_grid(
         clips, calls, fmin_hz=fmin_hz, fmax_hz=fmax_hz, knee_hz=knee_hz, hop_s=hop_s, window_s=window_s, bands=bands
     )
     if steps is None:
-        steps = int(np.clip(round(60 * len(calls) ** 0.5, -2), 500, 8000))
+        steps = int(np.clip(round(70 * len(calls) ** 0.5, -2), 500, 8000))
     if steps < 2:
         raise RecipeError(f"steps is {steps}. It must be 2 or more.")
     network = backbone(net)

@@ -10,7 +10,7 @@ import pandas as pd
 from tymbal.graph.node import Node
 from tymbal.learners.calibration import Calibrate
 from tymbal.learners.ridge import KernelRidge
-from tymbal.nets.backbones import backbone
+from tymbal.nets.backbones import backbone, names_with
 from tymbal.nets.encoders import Encoder, by_name
 from tymbal.nets.weights import frozen_trunk
 from tymbal.recipes.encoding import encoded
@@ -19,6 +19,7 @@ from tymbal.recipes.front_end import FrontEnd, choose_front_end
 from tymbal.recipes.plan import Plan, licences
 from tymbal.steps import views
 
+Net = Literal[*names_with("middle")]  # type: ignore[valid-type]
 Families = dict[str, tuple[Node, float]]  # features, and their weight before the training folds have their say
 
 
@@ -33,7 +34,7 @@ def fast(
     hop: int | None = None,
     bands: int = 128,
     loudness: bool = True,
-    net: Literal["mobilenetv2", "efficientnet_b0"] = "mobilenetv2",
+    net: Net = "mobilenetv2",
     weights: Path | None = None,
 ) -> Plan:
     """Deep cascade and handcrafted features of two views, fused. Takes seconds.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from tymbal.descriptors import VISUAL
 from tymbal.graph.node import Node, upstream
 from tymbal.learners.heads import RetrainDense, TrainSmallCnn, TuneWhole
 from tymbal.learners.playback import ChoosePlayback
@@ -10,7 +11,7 @@ from tymbal.learners.svm import CodebooklessSvm, RbfSvm
 from tymbal.learners.tuning import Tune
 from tymbal.nets.backbones import Backbone, backbone
 from tymbal.recipes.plan import Cost
-from tymbal.steps.described import VISUAL, Describe
+from tymbal.steps.described import Describe
 from tymbal.steps.networks import Network
 from tymbal.steps.views import Cascade, Segments
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 
 import pandas as pd
 
+from tymbal.descriptors import ACOUSTIC, VISUAL
 from tymbal.errors import RecipeError
 from tymbal.graph.node import Node
 from tymbal.learners.calibration import Calibrate
@@ -15,18 +16,18 @@ from tymbal.learners.fusion import Rule, SumRule
 from tymbal.learners.heads import Head, RetrainDense, TrainSmallCnn, TuneWhole
 from tymbal.learners.svm import CodebooklessSvm, RbfSvm
 from tymbal.learners.tuning import Pretrained
-from tymbal.nets.backbones import Backbone, backbone
+from tymbal.nets.backbones import Backbone, backbone, names_with
 from tymbal.nets.weights import find_all, frozen_trunk
 from tymbal.recipes.forecast import forecast
 from tymbal.recipes.images import FLOORS_DB, ImageKind, Imaging
 from tymbal.recipes.plan import Plan, licences
-from tymbal.steps.described import ACOUSTIC, VISUAL, Describe, SamplePatches
+from tymbal.steps.described import Describe, SamplePatches
 from tymbal.steps.networks import Network, features_of
 from tymbal.steps.pictures import Patches, ReadImage, Square, Zone
 from tymbal.steps.sounds import Pick
 
 Ensemble = Literal["fus_spec", "fus_hp", "fus_scatter", "cnn", "fus_hand"]
-Net = Literal["alexnet", "googlenet", "vgg16", "vgg19", "resnet50", "inception_v3", "mobilenetv2"]
+Net = Literal[*names_with()]  # type: ignore[valid-type]
 DescriptorName = Literal[*ACOUSTIC, *VISUAL]  # type: ignore[valid-type]
 
 _IMAGES_OF: dict[Ensemble, tuple[ImageKind, ...]] = {
@@ -47,7 +48,7 @@ def nanni2020(
     clips: pd.DataFrame,
     *,
     ensemble: tuple[Ensemble, ...] = ("fus_spec", "fus_scatter", "fus_hand"),
-    nets: tuple[Net, ...] = get_args(Net)[:6],
+    nets: tuple[Net, ...] = ("alexnet", "googlenet", "vgg16", "vgg19", "resnet50", "inception_v3"),
     descriptors: tuple[DescriptorName, ...] = get_args(DescriptorName),
     images: tuple[ImageKind, ...] = get_args(ImageKind),
     floors: tuple[int, ...] = FLOORS_DB,

@@ -12,7 +12,7 @@ from tymbal.learners.calibration import Calibrate
 from tymbal.learners.fusion import SumRule
 from tymbal.learners.svm import LinearSvm
 from tymbal.learners.tuning import Pretrained, Tune, ValidationScores
-from tymbal.nets.backbones import backbone
+from tymbal.nets.backbones import backbone, names_with
 from tymbal.nets.schedule import Schedule
 from tymbal.nets.weights import find_all
 from tymbal.recipes.forecast import forecast
@@ -22,7 +22,7 @@ from tymbal.steps.mels import MelViews, PitchShift, View
 from tymbal.steps.networks import Join, features_of, softmax_of
 from tymbal.steps.sounds import Resample
 
-Net = Literal["vgg16", "resnet50", "mobilenetv2", "efficientnet_b0", "xception"]
+Net = Literal[*names_with("cascade")]  # type: ignore[valid-type]
 
 
 def xie2023(

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from tymbal.dsp.salience import background_db, outline, salience, spaced_peaks
+from tymbal.dsp.salience import background_db, excess, outline, salience, spaced_peaks
 from tymbal.dsp.similarity import rbf
 from tymbal.graph.node import Step
 from tymbal.steps.frames import SOUNDLESS_DB, Levels, sigmoid
@@ -16,7 +16,9 @@ _AT_ONCE = 256
 
 
 class Gate(Step):
-    """A row for each window, placed on what stands out: its start in seconds, then how far each class's gate is open.
+    """Windows placed on what stands out. Each row has three times, then how far each class's gate is open.
+
+    The times are the window's start, and the start and end of the sound in it.
 
     A window's likeness to the training calls is near 1 for those, and near 0 for weather and for anything far from
     both. A class's gate is half open where the likeness is at its `least`. It is shut where no more stands out than
@@ -42,14 +44,19 @@ class Gate(Step):
     def compute(self, levels: _Array) -> NDArray[np.float64]:
         if (lack := self.columns - levels.shape[1]) > 0:
             levels = np.pad(levels, ((0, 0), (0, lack)), "symmetric")
-        standing = salience(levels, background_db(levels) + self.grain_db, self.columns)
+        excesses = excess(levels, background_db(levels) + self.grain_db)
+        standing = salience(excesses, self.columns)
         firsts = place_windows(standing, self.columns, self.overlap)
         openness = ((standing[firsts] > self.chance)[:, None] | self.steady).astype(np.float32)
         rows, view = np.flatnonzero(openness.any(axis=1)), sliding_window_view(levels, self.columns, axis=1)
         for at in range(0, len(rows), _AT_ONCE):
             some = rows[at : at + _AT_ONCE]
             openness[some] *= self._openness(view.swapaxes(0, 1)[firsts[some]])
-        return np.column_stack([firsts * self.levels.hop_s, openness])
+        # Where a window starts and ends with plain noise, the sound in it is timed more closely.
+        loud = sliding_window_view(excesses > self.chance / 3, self.columns)[firsts] | self.steady.any()
+        before, after = (np.maximum(side.argmax(axis=1) - 1, 0) for side in (loud, loud[:, ::-1]))
+        times = np.column_stack([firsts, firsts + before, firsts + self.columns - after]) * self.levels.hop_s
+        return np.hstack([times, openness])
 
     def _openness(self, windows: _Array) -> _Array:
         likeness = rbf(outline(windows, self.grain_db), self.landmarks, self.gamma) @ self.coefficients

@@ -138,10 +138,10 @@ class Verdicts:
 
     def _spelled(self, label: str) -> str:
         from tymbal.data.annotations import BACKGROUND
-        from tymbal.data.labels import _merge_spellings
+        from tymbal.data.labels import merge_spellings
 
         known = [*self.labels(), BACKGROUND]
-        *spellings, own = _merge_spellings([*known, label], "", lambda message: None)
+        *spellings, own = merge_spellings([*known, label], "", lambda message: None)
         if not 0 < len(own) <= _LONGEST_LABEL or not own.isprintable():
             raise SurveyError(f"The verdict 'other' needs a new label, of 1 to {_LONGEST_LABEL} printable characters.")
         return known[spellings.index(own)] if own in spellings else own
