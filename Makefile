@@ -22,7 +22,7 @@ bench: $(VENV)/.dev
 
 $(VENV)/.train: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -e ".[train]"
+	$(BIN)/pip install -e ".[train,review]"
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.train

@@ -55,7 +55,7 @@ def seed_graph(network: bytes) -> Node:
         output=Softmax(scores=scores, sharpness=1.0),
         scanner=FrameScores(logits=logits, weights=(1.0, 0.0), offset=0.0, thresholds=(0.5, 0.5)),
         bands_hz=np.ones((2, 3)),
-        lowest_rate_hz=8000,
+        rates_hz=np.ones(2),
     )
 
 

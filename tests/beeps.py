@@ -35,7 +35,9 @@ def beep_model(classes=tuple(PITCHES_HZ), threshold=0.5):
     logits = FrameLogits(levels=levels, onnx=network.SerializeToString(), classes=2)
     frames = FrameScores(logits=logits, weights=(1, 0), offset=0, thresholds=(threshold, threshold))
     bands_hz = np.array([[0.8 * hz, hz, 1.2 * hz] for hz in PITCHES_HZ.values()])
-    root = Detector(classes=classes, output=Peak(frames=frames), scanner=frames, bands_hz=bands_hz, lowest_rate_hz=7200)
+    root = Detector(
+        classes=classes, output=Peak(frames=frames), scanner=frames, bands_hz=bands_hz, rates_hz=np.full(2, 7200.0)
+    )
     return Model(classes, {"recipe": "events", "channel": None}, root, np.zeros((0, 18)))
 
 

@@ -4,7 +4,6 @@ from . import dsp as dsp
 from . import review as review
 from .audio import Sound as Sound
 from .classifier import Classifier as Classifier
-from .dataset import read_data as read_data
 from .demonstration import demo as demo
 from .drawing import images as images
 from .errors import TymbalError as TymbalError
@@ -16,6 +15,7 @@ from .evaluation.splits import Protocol as Protocol
 from .evaluation.timed import EventEvaluation as EventEvaluation
 from .exporting import features as features
 from .inspection import inspect as inspect
+from .labelled import read_data as read_data
 from .model import Model as Model
 from .model import load as load
 from .nets.encoders import Encoder as Encoder

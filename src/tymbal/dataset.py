@@ -1,44 +1,25 @@
-"""Labelled clips, read once, measured, and sorted into groups."""
+"""`measure`: labelled clips, read once, measured, and sorted into groups."""
 
-import os
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tymbal.data.arranging import as_recordings, as_spans, completed, has_events
-from tymbal.data.clips import Clip, as_clips
-from tymbal.data.groups import copies_and_sources, groups_from_paths, join_groupings
-from tymbal.data.labels import read_labels
+from tymbal.data.clips import Clip
+from tymbal.data.groups import copies_and_sources, join_groupings
 from tymbal.data.marks import calls, whole_clip
 from tymbal.errors import DataError
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
+from tymbal.labelled import Labelled
 from tymbal.progress import count, log, report_failures
 from tymbal.steps.pictures import ReadImage
 from tymbal.steps.sounds import PROFILE_COLUMNS, Profile, report_repairs
 from tymbal.stretches import cut
 
 _ALL = slice(None)
-_SPAN = ["file", "start", "end", "channel", "expansion"]
-_GIVEN = "the given groups"
 ALWAYS_GROUPED = "source recording and duplicate clips"
-Data: TypeAlias = "Labelled | str | os.PathLike[str] | pd.DataFrame | Iterable[Any]"
-
-
-@dataclass(frozen=True, eq=False)
-class Labelled:
-    """Clips with their labels, as `read_data` found them. No audio has been opened yet."""
-
-    name: str
-    clips: list[Clip]
-    table: pd.DataFrame  # label and, where given, marks, group, fold, and what a pattern matched
-    grouped_by: str | None
-    timed: bool = False  # the clips are continuous recordings, and the marks time their events
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,81 +82,7 @@ class Dataset:
         )
 
 
-def read_data(
-    data: Data,
-    labels: Iterable[Any] | None = None,
-    *,
-    rate_hz: int | None = None,
-    groups: Iterable[Any] | None = None,
-    group_by: str | None = None,
-    clips: bool = False,
-    partial: bool = False,
-    label_column: str | None = None,
-    reviews: Sequence[str | os.PathLike[str]] = (),
-    channel: int | None = None,
-    expansion: float | None = None,
-    encoding: str | None = None,
-) -> Labelled:
-    """Read labelled data, for `inspect`, `train` or `evaluate`.
-
-    Parameters
-    ----------
-    data
-        A folder with a folder for each class, a folder of recordings with annotation files, a table or data
-        frame with `file` and `label`, or, with `labels`, a list of paths or of arrays of samples.
-    labels, groups
-        One for each item of such a list.
-    rate_hz
-        The sample rate of arrays.
-    group_by
-        A regular expression; files whose paths give the same match are one group.
-    clips
-        Classify just the spans from `start` to `end`. Otherwise rows with times are events in recordings.
-    partial
-        Only some calls were marked, so unmarked time is not background.
-    label_column
-        The column that holds the labels, where several could.
-    reviews
-        Folders from `detect`, whose verdicts are added.
-    channel
-        The channel to use, from 1.
-    expansion
-        How many times the recordings were slowed down, where they do not say so themselves.
-    encoding
-        That of a table which is not UTF-8, UTF-16 or Windows-1252.
-    """
-    if isinstance(data, Labelled | str | os.PathLike | pd.DataFrame):
-        if labels is not None or groups is not None:
-            raise DataError("A folder or table brings its own labels and groups; give them only with a list.")
-        if isinstance(data, Labelled):
-            if reviews:
-                raise DataError("This data has been read already. Give the reviews to read_data.")
-            return _grouped_by(data, group_by)
-        name = "the table" if isinstance(data, pd.DataFrame) else os.fspath(data)
-        source = data if isinstance(data, pd.DataFrame) else name
-        rows = read_labels(source, encoding=encoding, label_column=label_column, report=log.warning)
-        timed = not clips and has_events(rows)
-        rows = completed(_with_verdicts(rows, reviews))
-        table = as_recordings(rows, partial) if timed else as_spans(rows)
-        spans = table[_SPAN].astype(object).where(table[_SPAN].notna(), None).to_numpy().tolist()
-        found = [
-            Clip(Path(file), file, start or 0.0, end, channel or (own and int(own)), slowed or expansion)
-            for file, start, end, own, slowed in spans
-        ]
-        table = table.drop(columns=_SPAN)
-    else:
-        if reviews:
-            raise DataError("Verdicts are added to a folder or a table. Give the clips as one of those.")
-        name, found, timed = "the list", as_clips(data, rate_hz, channel=channel, expansion=expansion), False
-        table = pd.DataFrame({"label": _column("labels", labels, len(found))})
-        if (blank := table["label"] == "").any():
-            raise DataError(f"Label {blank.argmax()} is blank. Give every clip a label, or leave it out.")
-        if groups is not None:
-            table["group"] = _column("groups", groups, len(found))
-    return _grouped_by(Labelled(name, found, table, _GIVEN if "group" in table else None, timed), group_by)
-
-
-def survey(labelled: Labelled, runner: Runner) -> Dataset:
+def measure(labelled: Labelled, runner: Runner) -> Dataset:
     """Open and measure every clip. Those that cannot be read are named, counted and left out."""
     if labelled.timed:
         stretches, table = cut(labelled.clips, labelled.table, runner)
@@ -206,19 +113,6 @@ def survey(labelled: Labelled, runner: Runner) -> Dataset:
     return dataset
 
 
-def _with_verdicts(labels: pd.DataFrame, reviews: Sequence[str | os.PathLike[str]]) -> pd.DataFrame:
-    """Verdicts belong to no fold, so with any the folds are dropped."""
-    folders = [reviews] if isinstance(reviews, str | os.PathLike) else reviews
-    if not folders:
-        return labels
-    from tymbal.surveys.verdicts import read_verdicts
-
-    if "fold" in labels:
-        labels = labels.drop(columns="fold")
-    joined = pd.concat([labels, *(read_verdicts(Path(folder)) for folder in folders)], ignore_index=True)
-    return joined.fillna({"group": ""})
-
-
 def _numbered(table: pd.DataFrame, fingerprints: NDArray[np.float64]) -> pd.DataFrame:
     copies, sources = copies_and_sources(fingerprints)
     units = sources
@@ -226,22 +120,3 @@ def _numbered(table: pd.DataFrame, fingerprints: NDArray[np.float64]) -> pd.Data
         named = pd.factorize(table[column].where(table[column] != ""))[0]
         units = join_groupings(units, np.where(named < 0, -1 - np.arange(len(table)), named))
     return table.assign(copy=copies, source=sources, unit=units)
-
-
-def _grouped_by(labelled: Labelled, pattern: str | None) -> Labelled:
-    if pattern is None:
-        return labelled
-    # Paths count from the data's own folder, so that moving it elsewhere cannot change the groups.
-    home = Path(labelled.name)
-    root = f"{(home if home.is_dir() else home.parent).resolve()}{os.sep}"
-    paths = [clip.name.removeprefix(root) for clip in labelled.clips]
-    given = _GIVEN if "group" in labelled.table else None
-    table = labelled.table.assign(matched=groups_from_paths(paths, pattern))
-    return replace(labelled, table=table, grouped_by=", ".join(filter(None, [given, f"the pattern {pattern}"])))
-
-
-def _column(name: str, values: Iterable[Any] | None, length: int) -> Sequence[str]:
-    texts = ["" if pd.isna(value) is True else str(value) for value in (() if values is None else values)]
-    if len(texts) != length:
-        raise DataError(f"There are {count(length, 'clip')} but {len(texts)} {name}. Give one for each clip.")
-    return texts

@@ -14,9 +14,10 @@ from tymbal.evaluation.result import Evaluation
 from tymbal.files import check_writable
 from tymbal.model import Model, load
 from tymbal.progress import log
-from tymbal.synthetic import write_examples, write_soundscape
+from tymbal.synthetic import write_annotated, write_examples, write_soundscape
 from tymbal.training import train
 
+_OUTPUTS = ("calls", "new", "annotated", "field", "evaluation", "survey", "predictions.csv")
 _NOTICE = "The calls in this folder are synthetic: `tymbal demo` made them, and no real animal did.\n"
 
 
@@ -34,15 +35,7 @@ def demo(folder: str | os.PathLike[str] = "tymbal-demo") -> Demo:
     """Synthesise calls into a folder, then train, evaluate, predict, and scan a new site's soundscape."""
     folder = Path(folder)
     notice, model = folder / "SYNTHETIC.txt", folder / "demo.tymbal"
-    outputs = [
-        folder / "calls",
-        folder / "new",
-        folder / "predictions.csv",
-        folder / "field",
-        folder / "survey",
-        folder / "evaluation",
-        model,
-    ]
+    outputs = [model, *(folder / name for name in _OUTPUTS)]
     for taken in [] if notice.exists() else filter(Path.exists, outputs):
         raise TymbalError(f"{taken}: this exists, and the demo would overwrite it. Choose another folder with -o.")
     check_writable(notice)
@@ -50,6 +43,7 @@ def demo(folder: str | os.PathLike[str] = "tymbal-demo") -> Demo:
     log.info(f"Writing synthetic calls to {folder}. No real animal made them, and real ones are harder.")
     write_examples(folder / "calls", sites=range(1, 7), takes=5)
     write_examples(folder / "new", sites=range(7, 8), takes=1)
+    write_annotated(folder / "annotated", sites=range(1, 7))
     planted = write_soundscape(folder / "field" / "SYNTHETIC_20260501_050000.wav", site=7)
     train(folder / "calls" / "labels.csv", model, check=False)
     evaluation = evaluate(folder / "calls" / "labels.csv", random_folds=True)

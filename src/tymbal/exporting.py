@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tymbal.dataset import Data, read_data, survey
+from tymbal.dataset import measure
 from tymbal.descriptors import ACOUSTIC, VISUAL
 from tymbal.errors import DataError, RecipeError, no_such
-from tymbal.evaluation.testing import training_set
 from tymbal.graph.fitting import fit_graph
 from tymbal.graph.node import Node
 from tymbal.graph.runner import Runner
+from tymbal.labelled import Data, read_data
 from tymbal.progress import log
 from tymbal.recipes.images import Imaging
 from tymbal.recipes.nanni2020 import describe
 from tymbal.steps.pictures import ReadImage, Zone
 from tymbal.steps.sounds import Pick
+from tymbal.teaching import training_set
 
 _HUGE = ("lpq_ensemble", "clm")
 
@@ -61,7 +62,7 @@ def features(
     if labelled.timed:
         raise DataError(f"{labelled.name} has timed events. Pass --clips (clips=True in read_data) to describe each.")
     with Runner(scheduler=scheduler) as runner:
-        dataset = survey(labelled, runner)
+        dataset = measure(labelled, runner)
         table = dataset.table
         steps: dict[tuple[str, str], Node] = {}
         if dataset.clips[0].is_image:

@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from tymbal.dataset import Data, Dataset, read_data, survey
+from tymbal.dataset import Dataset, measure
 from tymbal.graph.runner import Runner
+from tymbal.labelled import Data, read_data
 from tymbal.progress import count, some
 from tymbal.recipes.grid import calls_in
 
@@ -39,7 +40,7 @@ def inspect(
 ) -> Inspection:
     """Describe labelled data. The arguments are those of `read_data`."""
     with Runner() as runner:
-        dataset = survey(read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by), runner)
+        dataset = measure(read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by), runner)
     table = dataset.table
     held = dataset.labelled().groupby("label")
     typical = calls_in(table).groupby("label")

@@ -2,6 +2,7 @@
 
 import itertools
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from tymbal.data.marks import Marks, calls, within
 from tymbal.errors import AudioError, DataError
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
-from tymbal.progress import count, log
+from tymbal.progress import count, log, some
 from tymbal.steps.sounds import Contrast
 
 _STRETCH_S = 60
@@ -26,8 +27,10 @@ _TOLERATED = 0.05  # the share of calls that may start past the end of their rec
 
 def cut(clips: list[Clip], table: pd.DataFrame, runner: Runner) -> tuple[list[Clip], pd.DataFrame]:
     """Each recording's stretches that have any mark, with their rows. One that cannot be read stays whole."""
-    stretches, rows, marks, lengths_s, late = [], [], [], [], []
+    stretches, rows, marks, lengths_s, durations_s, late = [], [], [], [], [], []
     for row, (clip, own, edges) in enumerate(zip(clips, table["marks"], runner.map(_edges, clips), strict=True)):
+        edges = _between_calls(edges, own)
+        durations_s.append(edges[-1])
         late += [(clip.name, mark.start_s, edges[-1]) for mark in calls(own) if mark.start_s >= edges[-1]]
         for start_s, end_s, inside in zip(edges, edges[1:], _dealt(own, edges), strict=False):
             if inside or len(edges) == 2:
@@ -41,8 +44,20 @@ def cut(clips: list[Clip], table: pd.DataFrame, runner: Runner) -> tuple[list[Cl
         if len(late) > _TOLERATED * sum(len(calls(own)) for own in table["marks"]):
             raise DataError(f"{problem} Give times in true seconds from the start of each file, even if it is slowed.")
         log.warning(f"{problem} They are left out.")
+    _warn_of_untimed(clips, table["marks"], durations_s)
     marks = _measured(stretches, marks, lengths_s, runner)
     return stretches, with_marks(table.iloc[rows], marks)
+
+
+def _warn_of_untimed(clips: list[Clip], marks: Iterable[Marks], durations_s: list[float]) -> None:
+    rows = zip(clips, marks, durations_s, strict=True)
+    untimed = [
+        clip.name for clip, own, s in rows if _STRETCH_S / 4 < s < np.inf and any(m.end_s == np.inf for m in calls(own))
+    ]
+    if untimed:
+        log.warning(
+            f"A label without times says that the call lasts the whole recording. Add times for {some(untimed)}."
+        )
 
 
 def _edges(clip: Clip) -> list[float]:
@@ -54,6 +69,16 @@ def _edges(clip: Clip) -> list[float]:
         return [0, np.inf]
     parts = -(-frames // np.clip(_STRETCH_S * header.rate_hz, _FEWEST_SAMPLES, _MOST_SAMPLES))
     return (np.linspace(0, frames, parts + 1).round() / header.rate_hz).tolist()
+
+
+def _between_calls(edges: list[float], marks: Marks) -> list[float]:
+    """With each inner edge moved to the end of any call that it would cut, if that is near."""
+    spans = np.array([mark[:2] for mark in calls(marks)], float).reshape(-1, 2)
+    moved = list(edges)
+    for place, edge in enumerate(edges[1:-1], 1):
+        end_s = spans[spans[:, 0] < edge, 1].max(initial=edge)
+        moved[place] = float(end_s) if end_s - edge < edges[1] / 4 else edge
+    return moved
 
 
 def _dealt(marks: Marks, edges: list[float]) -> list[Marks]:

@@ -87,3 +87,12 @@ def write_soundscape(path: Path, site: int, seconds: int = 60) -> pd.DataFrame:
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, samples, RATE_HZ)
     return pd.DataFrame(rows).round(3)
+
+
+def write_annotated(folder: Path, sites: range) -> None:
+    """Write a soundscape for each site, with a Raven selection table of its calls."""
+    names = {"start": "Begin Time (s)", "end": "End Time (s)", "label": "Species"}
+    for site in sites:
+        table = write_soundscape(path := folder / f"synthetic_site{site}.wav", site).rename(columns=names)
+        table.index += 1
+        table.to_csv(path.with_suffix(".Table.1.selections.txt"), sep="\t", index_label="Selection")

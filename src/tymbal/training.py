@@ -10,16 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tymbal.data.marks import calls
-from tymbal.dataset import Data, Dataset, read_data, survey
+from tymbal.dataset import Dataset, measure
 from tymbal.errors import DataError
 from tymbal.evaluation.ranking import mean_precision
 from tymbal.evaluation.splits import Protocol, Splits
-from tymbal.evaluation.testing import LONG_S, announce, as_detector, cross_validate, training_set
+from tymbal.evaluation.testing import cross_validate
 from tymbal.files import check_writable
 from tymbal.graph.codec import MODEL_MARK
 from tymbal.graph.fitting import Training, fit_graph
 from tymbal.graph.node import Node, upstream
 from tymbal.graph.runner import Runner
+from tymbal.labelled import Data, read_data
 from tymbal.learners.ridge import Similarity
 from tymbal.model import Model
 from tymbal.progress import count, log
@@ -27,6 +28,7 @@ from tymbal.recipes.plan import Plan
 from tymbal.recipes.registry import Encoders, Recipe, default_recipe
 from tymbal.steps.encoded import Embed
 from tymbal.steps.frames import Peak
+from tymbal.teaching import LONG_S, announce, as_detector, training_set
 
 _KEPT_SCORES = ("cautions", "cmap", "accuracy", "balanced_accuracy", "macro_f1", "auc", "intervals", "per_class")
 
@@ -73,18 +75,19 @@ def train(
     if output is not None:
         check_writable(Path(output), ours=MODEL_MARK)
     with Runner(scheduler=scheduler) as runner:
-        dataset = survey(labelled, runner)
+        dataset = measure(labelled, runner)
         dataset.require_two_classes()
         plan = chosen.plan(dataset.table)
         splits = _checking_splits(dataset, plan, seed) if check and not dataset.timed else None
         announce(chosen, plan, 1 + (len(splits.splits) if splits else 0))
         held_out = None
-        training = training_set(dataset, np.arange(len(dataset.clips)), dataset.table["unit"].to_numpy(), seed, runner)
+        rows = np.arange(len(dataset.clips))
+        training = training_set(dataset, rows, dataset.table["unit"].to_numpy(), seed, runner)
         if splits:
             result = cross_validate(chosen, dataset, splits, seed, runner)
             held_out = {"verdict": result.verdict} | {k: v for k, v in result.to_dict().items() if k in _KEPT_SCORES}
         (fitted,) = fit_graph([plan.output], training)
-        root = fitted if dataset.clips[0].is_image else as_detector(fitted, plan, dataset.table, training)
+        root = fitted if dataset.clips[0].is_image else as_detector(fitted, plan, dataset, rows, training)
         if check and isinstance(fitted, Peak) and dataset.timed:
             held_out = _validation_score(dataset, training, training.held_out[fitted.frames])
     channels = {clip.channel for clip in dataset.clips}

@@ -60,6 +60,13 @@ def test_a_background_class_is_never_reported_and_a_saved_model_agrees(tmp_path)
     assert found.query("score > 0.1")[["file", "label"]].values.tolist() == [["array 4", "owl"]]
 
 
+def test_one_clip_at_a_low_rate_does_not_hide_that_a_class_cannot_be_held():
+    sounds = [Sound(np.float32(one), RATE_HZ) for one in calls_of("owl") + calls_of("wren")]
+    model = tymbal.train([sounds[0].resampled(6000), *sounds[1:]], labels=["owl"] * 12 + ["wren"] * 12, check=False)
+    (file,) = model.detect(sounds[-1].resampled(6000)).attrs["files"]
+    assert (file["status"], "wren lie above" in file["reason"]) == ("narrow", True)
+
+
 def test_hiss_is_found_if_it_is_a_class():
     model = trained({"owl": calls_of("owl"), "hiss": hisses(0)})
     found = model.detect(

@@ -17,6 +17,7 @@ import tymbal
 from tymbal.data.labels import read_labels
 from tymbal.detection import surveying
 from tymbal.errors import SurveyError
+from tymbal.surveys.verdicts import Verdicts, read_verdicts
 
 MODEL = beep_model()
 
@@ -90,6 +91,38 @@ def test_results_outlast_a_disconnected_drive(tmp_path):
     file.unlink()
     pd.testing.assert_frame_equal(MODEL.detect(file, tmp_path / "out"), before)
     assert len(MODEL.detect(write_beeps(tmp_path / "other" / "a.wav"), tmp_path / "out")) == 2
+
+
+def test_a_moved_folder_keeps_its_results_and_verdicts_and_is_not_counted_twice(tmp_path, scanned):
+    row = MODEL.detect(write_season(tmp_path / "here" / "field", 3), tmp_path / "out").iloc[1]
+    Verdicts(tmp_path / "out").give(row["file"], row["start"], row["end"], row["label"], "right")
+    (tmp_path / "here").rename(tmp_path / "there")
+    (tmp_path / "link").symlink_to(tmp_path / "there")
+    for name in "there", "link":
+        files = [str(tmp_path / name / "field" / f"{number}.wav") for number in range(3)]
+        assert MODEL.detect(tmp_path / name, tmp_path / "out")["file"].tolist() == files
+        assert read_verdicts(tmp_path / "out")["file"].tolist() == files[1:2]
+    assert len(scanned) == 3
+
+
+def test_another_card_with_the_same_names_loses_nothing(tmp_path):
+    MODEL.detect(card := write_season(tmp_path / "card", 2), tmp_path / "out", formats=["raven"])
+    first = tables_in(tmp_path / "out")
+    (tmp_path / "out" / "raven" / "0.Table.1.selections.txt").write_text("mine")
+    MODEL.detect(write_season(card, 2, seconds=4), tmp_path / "out")
+    aside = tmp_path / "out" / "replaced" / "1"
+    assert tables_in(aside) == first != tables_in(tmp_path / "out")
+    assert (aside / "raven" / "0.Table.1.selections.txt").read_text() == "mine"
+
+
+def test_files_of_earlier_runs_stay_accounted_for_and_apart(cli, model, tmp_path, monkeypatch):
+    for site in "ab":
+        monkeypatch.chdir(write_season(tmp_path / site, 1))
+        (tmp_path / "a" / "bad.wav").touch()
+        assert cli("detect", model, ".", "-o", "../out").status == 1
+    files = pd.read_csv(tmp_path / "out" / "files.csv")["file"].tolist()
+    assert sorted(files) == [str(tmp_path / "a" / "0.wav"), str(tmp_path / "b" / "0.wav"), "bad.wav"]
+    assert cli("detect", model, "misspelt", "-o", "other").status == 2
 
 
 def test_ctrl_c_keeps_what_was_done(tmp_path, monkeypatch, scanned):

@@ -6,7 +6,7 @@ import pytest
 from signals import tone
 
 import tymbal
-from tymbal.dataset import survey
+from tymbal.dataset import measure
 from tymbal.errors import DataError
 from tymbal.evaluation import testing
 from tymbal.graph.runner import Runner
@@ -20,7 +20,7 @@ def table(calls):
 
 def splits_of(data, *protocol):
     with Runner() as runner:
-        return tymbal.Protocol(*protocol).split(survey(tymbal.read_data(data), runner), seed=0)
+        return tymbal.Protocol(*protocol).split(measure(tymbal.read_data(data), runner), seed=0)
 
 
 def test_labels_that_only_follow_the_group_score_at_chance_unless_groups_are_ignored():

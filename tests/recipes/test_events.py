@@ -16,12 +16,14 @@ from sklearn.metrics import average_precision_score
 import tymbal
 from tymbal import stretches
 from tymbal.data.marks import Mark, paint, within
-from tymbal.dataset import survey
+from tymbal.dataset import measure
 from tymbal.errors import DataError, RecipeError
 from tymbal.evaluation.ranking import average_precision
 from tymbal.graph.runner import Runner
 from tymbal.learners.thresholds import CANDIDATES, best_thresholds
+from tymbal.surveys.verdicts import Verdicts
 from tymbal.synthetic import write_soundscape
+from tymbal.teaching import training_set
 
 QUICK = {"steps": 4, "bands": 64}
 
@@ -36,7 +38,7 @@ def annotated(tmp_path_factory):
 
 def surveyed(rows, **options):
     with Runner() as runner:
-        return survey(tymbal.read_data(rows, **options), runner)
+        return measure(tymbal.read_data(rows, **options), runner)
 
 
 def test_one_species_is_learned_from_raven_tables_and_told_from_other_calls_and_weather(annotated, real_weights, cli):
@@ -80,6 +82,37 @@ def test_scores_are_those_worked_out_by_hand(tmp_path, cli):
     assert partly["per_class"][1]["precision"] == 1 / 2 and partly["hours"] == pytest.approx(14 / 3600)
 
 
+def test_a_detector_that_never_stops_is_wrong_and_unchecked_time_proves_nothing(tmp_path):
+    files = [write_beeps(tmp_path / f"{number}.wav", 10 + number, [(0, 10, "low")]) for number in range(3)]
+    rows = pd.DataFrame({"file": files, "start": 4, "end": 4.3, "label": "low"})
+    assert tymbal.evaluate(rows, model=beep_model()).scores["precision"] == 0
+    partly = tymbal.evaluate(tymbal.read_data(rows, partial=True), model=beep_model(), min_recordings=1)
+    assert (partly.scores["recall"], partly.counted, "Only recall" in str(partly.cautions)) == (1, (), True)
+    assert np.isnan([partly.cmap, partly.scores["precision"]]).all() and "nan" not in partly.verdict
+    partly.save(tmp_path / "results")
+
+
+def test_an_empty_recording_does_not_make_validation_divide_the_others(annotated, monkeypatch, tmp_path):
+    monkeypatch.setattr(stretches, "_MOST_SAMPLES", 500_000)
+    empty = pd.DataFrame({"file": [write_beeps(tmp_path / "a.wav")], "label": "background"})
+    dataset = surveyed(pd.concat([annotated, empty]), partial=True)
+    rows = np.arange(len(dataset.clips))
+    training = training_set(dataset, rows, dataset.table["unit"].to_numpy(), 0, None)
+    assert training.validation.any()
+    assert not set(training.groups[training.validation]) & set(training.groups[~training.validation])
+
+
+def test_verdicts_are_added_for_their_own_class_only(annotated, tmp_path):
+    file = write_beeps(tmp_path / "field" / "a.wav", 6, [(1, 1.5, "low"), (3, 3.5, "low"), (5, 5.5, "high")])
+    found, verdicts = beep_model(("Wren", "owl")).detect(file, tmp_path / "survey"), Verdicts(tmp_path / "survey")
+    for row, verdict in zip(found.itertuples(), ["right", "wrong", "right"], strict=True):
+        verdicts.give(row.file, row.start, row.end, row.label, verdict)
+    marks = surveyed(annotated, reviews=[tmp_path / "survey"]).table["marks"].iloc[-1]
+    times = np.array([1.2, 3.2, 5.2, 4.2])
+    expected = [[np.nan, 1], [np.nan, 0], [1, np.nan], [np.nan, np.nan]]
+    np.testing.assert_array_equal(paint(marks, ["owl", "wren"], times, times + 0.1), expected)
+
+
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), min_size=1, max_size=30).filter(lambda rows: rows[0][0]))
 def test_average_precision_is_scikit_learns(rows):
     truth, scores = np.array(rows, float).T
@@ -91,6 +124,7 @@ def test_cross_validation_tests_each_recording_once_whatever_its_stretches(annot
     found = tymbal.evaluate(annotated, options=QUICK, protocol=tymbal.Protocol("grouped", 2), min_recordings=2)
     assert sorted(found.tested["file"]) == sorted(map(str, annotated["file"].unique()))
     assert (found.hours, found.counted, len(found.clips)) == (pytest.approx(5 / 60), ("wren",), 15)
+    assert len(found.calls) == len(annotated)
     assert (found.calls["end"] - found.calls["start"]).sum() == pytest.approx(
         (annotated["end"] - annotated["start"]).sum()
     )

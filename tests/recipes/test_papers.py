@@ -9,7 +9,6 @@ from signals import chirp, tone
 import tymbal
 from tymbal.data.clips import as_clips
 from tymbal.errors import RecipeError
-from tymbal.evaluation.testing import announce
 from tymbal.graph.node import upstream
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
@@ -21,6 +20,7 @@ from tymbal.nets import training
 from tymbal.recipes.images import Imaging
 from tymbal.steps.mels import MelViews
 from tymbal.steps.pictures import Zone
+from tymbal.teaching import announce
 
 ONE_SPLIT = tymbal.Protocol("holdout", 1, 0.25)
 

@@ -7,6 +7,7 @@ from noises import coloured
 
 import tymbal
 from tymbal.errors import RecipeError
+from tymbal.surveys.verdicts import Verdicts
 from tymbal.synthetic import RATE_HZ, synthesise
 
 
@@ -51,6 +52,20 @@ def test_a_top_label_is_right_if_it_is_among_the_clips(folders):
     assert found.per_class["clips"].sum() == 48 and len(found.predictions) == 60
     assert np.isnan(found.targets).sum() == 2 * 12
     assert tymbal.inspect(folders).classes["clips"].tolist() == [12, 24, 24]
+
+
+def test_wrong_verdicts_teach_a_clip_model(cli, folders, tmp_path):
+    for site in range(8):
+        soundfile.write(tmp_path / f"{site}.wav", synthesise("warbler", site, 0), RATE_HZ)
+    first, warbler = tymbal.train(folders, check=False), synthesise("warbler", 30, 0)
+    found, verdicts = first.detect(tmp_path, tmp_path / "survey", min_score=0), Verdicts(tmp_path / "survey")
+    for row in found.query("label == 'wren'").itertuples():
+        verdicts.give(row.file, row.start, row.end, row.label, "wrong")
+    assert cli("train", folders, tmp_path / "survey", "-o", tmp_path / "m").status == 0
+    before, after = (
+        m.predict(warbler, RATE_HZ, all_scores=True)["score:wren"].item() for m in (first, tymbal.load(tmp_path / "m"))
+    )
+    assert after < 0.2 < 0.5 < before
 
 
 def test_the_papers_recipes_say_that_they_need_one_label(folders):

@@ -212,7 +212,7 @@ def test_random_folds_overstate_labels_that_only_follow_the_group(monkeypatch):
 
 @pytest.mark.parametrize("name", ["report.html", "results.json", "predictions.csv", "mistakes.csv", "survey.sqlite"])
 def test_other_files_are_refused_before_the_work(name, cli, calls, tmp_path, monkeypatch):
-    monkeypatch.setattr(api, "survey", None)
+    monkeypatch.setattr(api, "measure", None)
     (tmp_path / name).write_text("file,start,end,label\n")
     done = cli("evaluate", calls, "-o", tmp_path)
     assert done.status == 2 and "Choose another" in done.err

@@ -42,6 +42,8 @@ def detect(
     request = Request(min_score, overlap, formats or (), workers, scheduler, channel, expansion, clock)
     with tymbal.load(model).survey(clips_in(audio), output, request) as (_, recordings):
         print(summary(recordings), f"See {output / 'detections.csv'} and {output / 'report.html'}.")
+    if not any(recording.version for recording in recordings):  # no such files
+        raise typer.Exit(2)
     raise typer.Exit(any(recording.status != "ok" for recording in recordings))
 
 

@@ -50,7 +50,7 @@ def as_spans(labels: pd.DataFrame) -> pd.DataFrame:
 
     If any clip has several labels, or says nothing of some classes, all get `marks`.
     """
-    labels = labels[(labels["label"] != UNKNOWN) | labels["start"].isna()]
+    labels = labels[(labels["label"].str.casefold() != UNKNOWN) | labels["start"].isna()]
     span, kept = ["file", "start", "end", "channel", "expansion"], [*labels.columns.intersection(["group", "fold"])]
     several = labels.drop_duplicates([*span, "label"]).duplicated(span).any()
     if not (several or labels["absent"].any() or (labels["scope"] == "class").any()):

@@ -1,6 +1,7 @@
 """What annotations say about each class at each moment: there, not there, or not known."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,8 @@ from tymbal.data.annotations import BACKGROUND_NAMES
 from tymbal.data.events import Moments
 
 _TOUCHING_S = 1e-5
+_PROBES = 16
+_WEATHER_NAME = re.compile(r"(?<![a-z])(hiss|noise|rain|waves|weather|wind)(?![a-z])", re.IGNORECASE)
 
 
 class Mark(NamedTuple):
@@ -31,6 +34,15 @@ ALL_CHECKED = Mark(0, math.inf, None, 0)
 def is_background(label: str) -> bool:
     """Whether the label is one of BirdNET's names for sound of no interest."""
     return label.casefold() in BACKGROUND_NAMES
+
+
+def is_weather(label: str) -> bool:
+    """Whether the label names what models are otherwise taught not to fire on.
+
+    >>> is_weather("Heavy_rain"), is_weather("Rainbow Lorikeet")
+    (True, False)
+    """
+    return bool(_WEATHER_NAME.search(label))
 
 
 def whole_clip(label: str) -> Marks:
@@ -71,9 +83,18 @@ def overlapping(mark: Mark, starts: NDArray[Any], ends: NDArray[Any]) -> NDArray
     return (starts < mark.end_s - _TOUCHING_S) & (ends > mark.start_s + _TOUCHING_S)
 
 
-def judge(events: NDArray[Any], marks: Iterable[Mark], classes: Sequence[str]) -> NDArray[np.float32]:
-    """1 for each event that overlaps a call of its class, 0 for a false alarm, and NaN where that is not known."""
-    return paint(marks, classes, events["start"], events["end"])[np.arange(len(events)), events["label"]]
+def judge(events: NDArray[Any], marks: Marks, classes: Sequence[str], slack_s: float) -> NDArray[np.float32]:
+    """1 for each event that is right, 0 for a false alarm, and NaN where that is not known.
+
+    An event is right if it overlaps a call of its class, unless most of it is known to lie over `slack_s` from any.
+    """
+    verdicts = paint(marks, classes, events["start"], events["end"])[np.arange(len(events)), events["label"]]
+    long = np.flatnonzero((verdicts == 1) & (events["end"] - events["start"] > 2 * slack_s))
+    if len(long):
+        times = np.linspace(events["start"][long], events["end"][long], _PROBES).T.ravel()
+        near = paint(marks, classes, times - slack_s, times + slack_s).reshape(len(long), _PROBES, -1)
+        verdicts[long] = (near[np.arange(len(long)), :, events["label"][long]] == 0).mean(axis=1) <= 0.5
+    return verdicts
 
 
 def peak_during(mark: Mark, moments: Moments, place: int) -> float:

@@ -29,11 +29,12 @@ class Detector(Bundle):
     output: Node
     scanner: FrameScores | Gate
     bands_hz: NDArray[np.float64]  # the bottom, middle and top of each class's calls
-    lowest_rate_hz: int  # of the training recordings, or the least that holds the model's band
+    rates_hz: NDArray[np.float64]  # at which most of each class was learned, or the least that holds the model's band
 
     def __post_init__(self) -> None:
         size = len(self.classes)
-        if np.shape(self.bands_hz) != (size, 3) or len(getattr(self.scanner, "thresholds", ())) != size:
+        shapes = np.shape(self.bands_hz), np.shape(self.rates_hz), len(getattr(self.scanner, "thresholds", ()))
+        if shapes != ((size, 3), (size,), size):
             raise ModelError("its parts do not fit together")
 
     @property
@@ -73,13 +74,14 @@ class Detector(Bundle):
 
     def unheard(self, rate_hz: int) -> tuple[list[str], str]:
         """The classes whose calls a recording at this rate cannot hold, and a sentence if it lacks any of the band."""
-        if rate_hz >= 0.9 * self.lowest_rate_hz:
+        cut = np.isfinite(self.thresholds()) & (rate_hz < 0.9 * self.rates_hz)
+        if not cut.any():
             return [], ""
-        lost = np.isfinite(self.thresholds()) & (_HEADROOM * self.bands_hz[:, 1] > rate_hz / 2)
+        lost = cut & (_HEADROOM * self.bands_hz[:, 1] > rate_hz / 2)
         names = [name for name, gone in zip(self.classes, lost, strict=True) if gone]
         outcome = f"The calls of {some(names)} lie above that." if names else "Most of each call lies below that."
         return names, (
-            f"at {rate_hz:,} Hz it cannot hold the model's band, which reaches {self.lowest_rate_hz // 2:,} Hz, "
+            f"at {rate_hz:,} Hz it cannot hold the model's band, which reaches {self.rates_hz.max() / 2:,.0f} Hz, "
             f"but only up to {rate_hz // 2:,} Hz. {outcome} If it is time-expanded, pass --expansion."
         )
 

@@ -19,7 +19,7 @@ from tymbal.errors import AudioError, ModelError
 from tymbal.surveys.store import Recording
 
 BLOCK_SAMPLES = 2**22
-_LEAST_MARGINS = 6  # in a block, so that they do not cost more than it does
+_LEAST_MARGINS = 2  # in a block, so that they do not cost more than it does
 _MOST_STEPS = 2**13
 _DECIMALS = 6
 Result = tuple[Recording, NDArray[Any]]

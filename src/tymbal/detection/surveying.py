@@ -1,23 +1,21 @@
 """Scanning many recordings into a survey, carrying on from whatever it holds."""
 
 import math
-import os
 import threading
 import time
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple, get_args
 
 import numpy as np
 
-from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.data.events import EVENT
 from tymbal.detection.detector import Detector
+from tymbal.detection.listing import jobs_for
 from tymbal.detection.scanning import Job, Result, Scan, scan_recording
 from tymbal.errors import SurveyError, no_such
 from tymbal.graph.workers import Cluster, as_finished, cores, ready_for_threads
@@ -86,7 +84,7 @@ def surveyed(
         clock=request.clock,
     )
     with Survey(folder, about) as survey:
-        jobs = _jobs(survey, clips)
+        jobs = jobs_for(survey, clips)
         if len(jobs) < len(clips):
             log.info(f"{count(len(clips) - len(jobs), 'recording')} already scanned; {len(jobs):,} to go.")
         if jobs:
@@ -99,62 +97,6 @@ def surveyed(
             write_tables(survey, recordings, folder, formats)
             write_report(survey, recordings, folder)
         yield survey, recordings
-
-
-def _jobs(survey: Survey, clips: Sequence[Clip]) -> list[Job]:
-    """The recordings that are new, have changed, or failed last time. Those that are gone keep their results."""
-    stored = {recording.path: recording for recording in survey.recordings()}
-    survey.forget(recording for recording in stored.values() if recording.status == "failed")
-    stored = {path: recording for path, recording in stored.items() if recording.status != "failed"}
-    # Plain strings are several times faster than Path objects, which shows with 100,000 files.
-    here = os.getcwd()  # noqa: PTH109
-    by_path = {
-        clip.name if isinstance(clip.source, Sound) else os.path.normpath(os.path.join(here, clip.name)): clip  # noqa: PTH118
-        for clip in clips
-    }
-    root = _common_folder(list(by_path))
-    stems = {recording.stem.casefold() for recording in stored.values()}
-    jobs, renamed = [], []
-    for path, clip in by_path.items():
-        version, before = _version(path, clip), stored.get(path)
-        if before and version in (before.version, ""):
-            if before.name != clip.name:
-                renamed.append((replace(before, name=clip.name), None))
-        else:
-            stem = before.stem if before else _new_stem(path.removeprefix(root), stems)
-            sound = clip.source if isinstance(clip.source, Sound) else None
-            jobs.append(Job(Recording(path, clip.name, stem, version), sound))
-    survey.save(renamed)
-    return jobs
-
-
-def _common_folder(paths: Sequence[str]) -> str:
-    """The deepest folder that holds them all, with its closing slash."""
-    first, last = (path.split(os.sep)[:-1] for path in (min(paths, default=""), max(paths, default="")))  # noqa: PTH206
-    return "".join(
-        one + os.sep for one, _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False))
-    )
-
-
-def _version(path: str, clip: Clip) -> str:
-    if isinstance(clip.source, Sound):
-        return clip.recording
-    try:
-        status = os.stat(path)  # noqa: PTH116
-    except (OSError, ValueError):
-        return ""
-    return f"{status.st_size} {status.st_mtime_ns}"
-
-
-def _new_stem(name: str, taken: set[str]) -> str:
-    """The name less its suffix or, if another recording has that, with it, and then with a number."""
-    name = name.replace(":", "").lstrip(os.sep)
-    stem, turn = os.path.splitext(name)[0], 0  # noqa: PTH122
-    while stem.casefold() in taken:
-        turn += 1
-        stem = name if turn == 1 else f"{name} ({turn})"
-    taken.add(stem.casefold())
-    return stem
 
 
 def _here(scan: Scan, jobs: Sequence[Job], workers: int) -> Iterator[Result]:

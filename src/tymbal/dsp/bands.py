@@ -6,7 +6,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from tymbal.dsp.filterbank import SILENCE_DB, band_weights
+from tymbal.dsp.filterbank import band_weights
+from tymbal.dsp.levels import as_decibels
 
 
 def band_levels(
@@ -29,10 +30,7 @@ def band_levels(
     (bands, frames) array, lowest band first. A band narrower than a bin interpolates its neighbours.
     """
     filters = _filters(len(magnitude), rate_hz, bands, fmin_hz, fmax_hz, knee_hz)
-    power = _gather(np.ascontiguousarray(magnitude.T), *filters, np.float32(10 ** (SILENCE_DB / 10)))
-    levels = np.log(np.ascontiguousarray(power.T))
-    levels *= np.float32(10 / np.log(10))
-    return levels
+    return as_decibels(np.ascontiguousarray(_gather(np.ascontiguousarray(magnitude.T), *filters).T))
 
 
 def stretched(levels: NDArray[np.float32], *, range_db: float) -> NDArray[np.float32]:
@@ -61,12 +59,11 @@ def _gather(
     weights: NDArray[np.float32],
     first: NDArray[np.intp],
     last: NDArray[np.intp],
-    silence: np.float32,
 ) -> NDArray[np.float32]:
     power = np.empty((len(frames), len(weights)), np.float32)
     for frame in range(len(frames)):
         for band in range(len(weights)):
-            total = silence
+            total = np.float32(0)
             for bin_ in range(np.uint64(first[band]), np.uint64(last[band])):
                 total += weights[band, bin_] * frames[frame, bin_] * frames[frame, bin_]
             power[frame, band] = total

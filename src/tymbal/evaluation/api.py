@@ -7,18 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from tymbal.dataset import Data, Dataset, Labelled, read_data, survey
+from tymbal.dataset import Dataset, measure
 from tymbal.errors import DataError, RecipeError, no_such
 from tymbal.evaluation.advice import supply
 from tymbal.evaluation.comparison import Comparison
 from tymbal.evaluation.result import Evaluation
 from tymbal.evaluation.splits import Protocol, ProtocolName, Splits, given_test_set
-from tymbal.evaluation.testing import announce, cross_validate, score_model
+from tymbal.evaluation.testing import cross_validate, score_model
 from tymbal.evaluation.timed import MIN_RECORDINGS, EventEvaluation
 from tymbal.graph.runner import Runner
+from tymbal.labelled import Data, Labelled, read_data
 from tymbal.model import Model, load
 from tymbal.progress import named_apart
 from tymbal.recipes.registry import Encoders, Recipe, default_recipe
+from tymbal.teaching import announce
 
 _METRICS = ("balanced_accuracy", "accuracy", "macro_f1", "auc")
 _EVENT_METRICS = ("cmap", "precision", "recall")
@@ -81,7 +83,7 @@ def evaluate(
     clips = [replace(clip, channel=clip.channel or model.info["channel"]) for clip in labelled.clips]
     labelled = replace(labelled, clips=clips)
     with Runner(scheduler=scheduler) as runner:
-        return score_model(model, name, survey(labelled, runner), runner, min_recordings)
+        return score_model(model, name, measure(labelled, runner), runner, min_recordings)
 
 
 def compare(
@@ -113,12 +115,12 @@ def compare(
     test_set = None if test is None else read_data(test)
     for labelled, name in zip(sets, named_apart(labelled.name for labelled in sets), strict=True):
         with Runner(scheduler=scheduler) as runner:
-            dataset = survey(replace(labelled, name=name), runner)
+            dataset = measure(replace(labelled, name=name), runner)
             dataset.require_two_classes()
             if test_set is None:
                 splits = protocol.split(dataset, seed)
             else:
-                dataset, splits = given_test_set(dataset, survey(test_set, runner))
+                dataset, splits = given_test_set(dataset, measure(test_set, runner))
             # Planning every recipe first finds bad options and missing weights before any work is done.
             plans = [recipe.plan(dataset.table.iloc[splits.splits[0].train]) for recipe in chosen]
             learned_from = supply(dataset, np.unique(np.concatenate([split.train for split in splits.splits])))

@@ -15,7 +15,7 @@ from tymbal.detection.detector import Detector
 from tymbal.evaluation.timed import EventEvaluation
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
-from tymbal.progress import progress
+from tymbal.progress import progress, some
 from tymbal.recipes.grid import class_bands
 
 _CANDIDATE = 0.1
@@ -37,6 +37,7 @@ class Tested(NamedTuple):
 def try_detector(detector: Detector, dataset: Dataset, rows: Iterable[int], split: str, runner: Runner) -> list[Tested]:
     """Score these stretches of the data set."""
     thresholds, places = detector.thresholds(), {name: place for place, name in enumerate(detector.classes)}
+    names = np.array(detector.classes, object)
 
     def one(row: int) -> Tested:
         clip, marks = dataset.clips[row], dataset.table["marks"].iloc[row]
@@ -44,19 +45,10 @@ def try_detector(detector: Detector, dataset: Dataset, rows: Iterable[int], spli
 
         def listed(least: NDArray[Any]) -> list[tuple[Any, ...]]:
             events = find_events(moments, least)
-            judged = zip(events.tolist(), judge(events, marks, detector.classes), _marked(events, marks), strict=True)
-            return [
-                (
-                    clip.start_s + start,
-                    clip.start_s + end,
-                    detector.classes[place],
-                    score,
-                    thresholds[place],
-                    row,
-                    *rest,
-                )
-                for (start, end, place, score), *rest in judged
-            ]
+            right = judge(events, marks, detector.classes, detector.scanner.slack_s)
+            starts, ends, own = clip.start_s + events["start"], clip.start_s + events["end"], events["label"]
+            columns = starts, ends, names[own], events["score"], thresholds[own], np.full(len(events), row)
+            return list(zip(*columns, right, _marked(events, marks), strict=True))
 
         found = []
         for mark in calls(marks):
@@ -94,8 +86,8 @@ def pooled(
     keys = [rows["split"], rows["file"]]
     truth = pd.DataFrame(presence(table["marks"].tolist(), classes))
     peaks = pd.DataFrame([each.peaks for each in tested]).reindex(columns=list(classes)).fillna(0)
-    heard = (truth.groupby(table["file"].to_numpy()).max() == 1).sum().to_numpy()
     truth = truth.iloc[[each.row for each in tested]].reset_index(drop=True).groupby(keys, sort=False).max()
+    heard = (truth.groupby(level="file").max() == 1).sum().to_numpy()
 
     def gathered(part: str, more: dict[str, Any]) -> pd.DataFrame:
         kinds = {"split": object} | _COLUMNS | more
@@ -105,7 +97,20 @@ def pooled(
         return frame[[*frame.columns.drop("split"), "split"]]
 
     recordings = rows.groupby(["split", "file"], sort=False, as_index=False)
-    judged = {"right": float, "marked": object}
+    marked = gathered("calls", {})
+    # Where only a class's own calls were checked, none of its detections could have been found wrong.
+    called_s = (marked["end"] - marked["start"]).groupby(marked["label"]).sum()
+    irrefutable = called_s.index[called_s > 0.95 * rows["checked_s"].sum()].tolist()
+    if irrefutable:
+        cautions = [
+            *cautions,
+            f"Only recall can be scored, as no time was checked and found empty of: {some(irrefutable)}.",
+        ]
+
+    def judged(part: str) -> pd.DataFrame:
+        frame = gathered(part, {"right": float, "marked": object})
+        return frame.assign(right=frame["right"].mask(frame["label"].isin(irrefutable)))
+
     return EventEvaluation(
         name=name,
         data=dataset.name,
@@ -115,12 +120,17 @@ def pooled(
         tested=recordings.agg(unit=("unit", "first"), checked_s=("checked_s", "sum")),
         truth=truth.to_numpy(),
         peaks=peaks.groupby(keys, sort=False).max().to_numpy(),
-        candidates=gathered("candidates", judged),
-        detections=gathered("detections", judged),
-        calls=gathered("calls", {}),
+        candidates=judged("candidates"),
+        detections=judged("detections"),
+        calls=marked,
+        irrefutable=tuple(irrefutable),
         clips=dataset.clips,
         bands_hz=class_bands(table, classes),
-        counted=tuple(label for label, number in zip(classes, heard, strict=True) if number >= min_recordings),
+        counted=tuple(
+            label
+            for label, number in zip(classes, heard, strict=True)
+            if number >= min_recordings and label not in irrefutable
+        ),
         min_recordings=min_recordings,
         unreadable=dataset.unreadable,
         warnings=tuple(cautions),

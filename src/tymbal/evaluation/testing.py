@@ -10,67 +10,20 @@ from numpy.typing import NDArray
 from tymbal.data.clips import Clip
 from tymbal.data.groups import copies_and_sources
 from tymbal.dataset import ALWAYS_GROUPED, Dataset
-from tymbal.detection.detector import Detector
 from tymbal.errors import DataError, no_such
 from tymbal.evaluation.matching import pooled, try_detector
 from tymbal.evaluation.result import Evaluation
 from tymbal.evaluation.splits import Splits
 from tymbal.evaluation.timed import MIN_RECORDINGS, EventEvaluation
 from tymbal.graph.fitting import Training, fit_graph
-from tymbal.graph.node import Node, digest
+from tymbal.graph.node import digest
 from tymbal.graph.runner import Runner
-from tymbal.graph.workers import cores
 from tymbal.learners.calibration import Calibrate
-from tymbal.learners.gate import fit_gate
 from tymbal.model import Model
-from tymbal.progress import count, log, progress, some
-from tymbal.recipes.grid import class_bands, gate_grid
-from tymbal.recipes.options import as_text
+from tymbal.progress import count, progress, some
 from tymbal.recipes.plan import Plan
 from tymbal.recipes.registry import Recipe
-from tymbal.steps.frames import Peak
-
-LONG_S = 120  # processor seconds from which a run counts as long
-
-
-def training_set(dataset: Dataset, rows: NDArray[np.intp], units: NDArray[Any], seed: int, runner: Runner) -> Training:
-    table, classes = dataset.table.iloc[rows], dataset.classes(rows)
-    labels = pd.Index(classes).get_indexer(pd.Index(table["label"])) % (len(classes) + 1)
-    clips, marks = [dataset.clips[row] for row in rows], table["marks"].tolist() if "marks" in table else None
-    return Training(clips, labels, pd.factorize(units[rows])[0], classes, seed, runner, marks)
-
-
-def announce(recipe: Recipe, plan: Plan, fits: int) -> None:
-    """Say what the recipe chose and, beforehand, what a long run needs."""
-    choices = " ".join(f"{name}={as_text(value)}" for name, value in plan.choices.items())
-    log.info(f"Recipe {recipe.name} uses {choices} (change any with --set).")
-    for note in plan.notes:
-        log.warning(note)
-    cost = plan.cost
-    seconds = cost.once_s + fits * cost.fit_s
-    if seconds > LONG_S:
-        log.warning(
-            f"Expect roughly {count(round(seconds / cores() / 60) or 1, 'minute')} on {count(cores(), 'core')}, "
-            f"{cost.cache_bytes / 1e9:.1f} GB of cache and a model of {cost.model_bytes / 1e6:,.0f} MB. "
-            "If it is interrupted, the same command carries on from the cache."
-        )
-
-
-def as_detector(fitted: Node, plan: Plan, clips: pd.DataFrame, training: Training) -> Detector:
-    """The fitted graph, ready to scan: a clip classifier gets a gate. `clips` are the training rows."""
-    if isinstance(fitted, Peak):
-        scanner: Any = fitted.frames
-        needed_hz = 2 * scanner.logits.levels.fmax_hz
-    else:
-        scanner = fit_gate(*gate_grid(clips, plan.choices), training.held_out[fitted], training)
-        needed_hz = 2 * plan.choices.get("fmax_hz", np.inf)
-    return Detector(
-        classes=training.classes,
-        output=fitted,
-        scanner=scanner,
-        bands_hz=class_bands(clips, training.classes),
-        lowest_rate_hz=int(min(clips["rate_hz"].min(), plan.choices.get("rate_hz", np.inf), needed_hz)),
-    )
+from tymbal.teaching import as_detector, training_set
 
 
 def cross_validate(
@@ -81,9 +34,9 @@ def cross_validate(
     with progress("Testing splits", len(splits.splits)) as advance:
         for split in splits.splits:
             training = training_set(dataset, split.train, splits.units, seed, runner)
-            plan = recipe.plan(rows := dataset.table.iloc[split.train])
+            plan = recipe.plan(dataset.table.iloc[split.train])
             if dataset.timed:
-                detector = as_detector(fit_graph([plan.output], training)[0], plan, rows, training)
+                detector = as_detector(fit_graph([plan.output], training)[0], plan, dataset, split.train, training)
                 tested += try_detector(detector, dataset, split.test, split.name, runner)
             else:
                 scores = _test_split(plan, [dataset.clips[row] for row in split.test], training)
@@ -118,6 +71,7 @@ def score_model(
         raise DataError(f"{dataset.name}: {no_such('class', strangers[0], model.classes)} Rename it or leave it out.")
     sources = copies_and_sources(np.concatenate([model.seen, dataset.fingerprints]))[1]
     is_new = ~np.isin(sources[len(model.seen) :], sources[: len(model.seen)])
+    is_new &= ~np.isin(dataset.fingerprints[:, 0], model.seen[:, 0])  # silence is a copy of nothing
     protocol, grouping, cautions = "testing a saved model", ALWAYS_GROUPED, []
     if not is_new.any():
         protocol, grouping, is_new = "testing a saved model on its own training clips", "nothing", ~is_new

@@ -25,9 +25,9 @@ class EventEvaluation:
     """Scores pooled over every tested recording. All but counts and rates per hour are fractions.
 
     `cmap` is the mean, over the `counted` classes, of average precision across recordings, where a recording's score
-    is its best moment's. A detection is right if it overlaps a call of its class, and a call is found if a detection
-    overlaps it. `per_class`, `confusions`, `per_split`, `detections`, `calls`, `false_alarms` and `misses` are data
-    frames, and `advice` says what would help most.
+    is its best moment's. A detection is right if it overlaps a call of its class and lies mostly near such calls, and
+    a call is found if a detection overlaps it. `per_class`, `confusions`, `per_split`, `detections`, `calls`,
+    `false_alarms` and `misses` are data frames, and `advice` says what would help most.
     """
 
     name: str
@@ -46,6 +46,7 @@ class EventEvaluation:
     clips: Sequence[Clip] = field(repr=False)
     bands_hz: NDArray[Any] = field(repr=False)  # the bottom, middle and top of each class's calls; 0 if not known
     counted: tuple[str, ...] = field(repr=False)
+    irrefutable: tuple[str, ...] = field(repr=False)  # classes that no checked time is known to lack
     min_recordings: int = MIN_RECORDINGS
     unreadable: dict[str, str] = field(default_factory=dict, repr=False)
     warnings: tuple[str, ...] = field(default=(), repr=False)
@@ -74,9 +75,11 @@ class EventEvaluation:
         groups = [self.tested["unit"][own].nunique() for own in (self.truth == 1).T]
         table = pd.DataFrame(
             {
-                "recordings": (self.truth == 1).sum(axis=0),
+                "recordings": [self.tested["file"][own].nunique() for own in (self.truth == 1).T],
                 "groups": groups,
-                "calls": calls.size().reindex(self.classes, fill_value=0),
+                "calls": self.calls.drop_duplicates(["clip", "start", "label"])["label"]
+                .value_counts()
+                .reindex(self.classes, fill_value=0),
                 "counted": self._counted,
                 "average_precision": [
                     float(average_precision(*pair)) for pair in zip(self.truth.T, self.peaks.T, strict=True)
@@ -88,7 +91,9 @@ class EventEvaluation:
             },
             pd.Index(self.classes, name="label"),
         )
-        return table.fillna({"false_alarms_per_hour": 0}).reset_index()
+        table = table.fillna({"false_alarms_per_hour": 0})
+        table.loc[list(self.irrefutable), ["average_precision", "false_alarms_per_hour"]] = np.nan
+        return table.reset_index()
 
     @cached_property
     def false_alarms(self) -> pd.DataFrame:
@@ -131,7 +136,7 @@ class EventEvaluation:
     @property
     def cautions(self) -> tuple[str, ...]:
         few = f"heard in fewer than {count(self.min_recordings, 'recording')} (--min-recordings)"
-        left_out = [name for name in self.classes if name not in self.counted]
+        left_out = [name for name in self.classes if name not in (*self.counted, *self.irrefutable)]
         told = [f"Not in cmAP, being {few}: {some(left_out)}."] * bool(left_out)
         everywhere = [name for name, own in zip(self.classes, self.truth.T, strict=True) if not (own == 0).any()]
         if names := some(name for name in everywhere if name in self.counted):
@@ -140,17 +145,21 @@ class EventEvaluation:
 
     @property
     def verdict(self) -> str:
-        headline, scores = "No class is heard in enough recordings for cmAP", self.scores
+        headline, scores = "There is no cmAP", self.scores
         for low, high in self.intervals.values():
             headline = (
                 f"cmAP {self.cmap:.1%} (95% interval {low:.1%} to {high:.1%}) over {count(len(self.counted), 'class')}"
             )
-        precision = "none" if np.isnan(scores["precision"]) else f"{scores['precision']:.0%}"
+        phrases = {
+            "recall": "{:.0%} of calls are found",
+            "precision": "{:.0%} of detections are right",
+            "false_alarms_per_hour": "there are {:,.1f} false alarms an hour in all",
+        }
+        known = [phrase.format(scores[name]) for name, phrase in phrases.items() if not np.isnan(scores[name])]
         return (
-            f"{headline}, on {count(len(self.tested), 'recording')} "
+            f"{headline}, on {count(self.tested['file'].nunique(), 'recording')} "
             f"in {count(self.tested['unit'].nunique(), 'group')}, by {self.protocol}.\n"
-            f"At the thresholds, {scores['recall']:.0%} of calls are found and {precision} of "
-            f"detections are right, with {scores['false_alarms_per_hour']:,.1f} false alarms an hour in all.\n"
+            f"At the thresholds, {'; '.join(known)}.\n"
             f"Kept on one side of each split: {self.grouping}."
         )
 
@@ -162,7 +171,7 @@ class EventEvaluation:
             "intervals": self.intervals,
             "classes_counted": self.counted,
             **{name: getattr(self, name) for name in plain},
-            "recordings": len(self.tested),
+            "recordings": self.tested["file"].nunique(),
             "groups": self.tested["unit"].nunique(),
             "advice": [each._asdict() for each in self.advice],
             **{name: records(getattr(self, name)) for name in ["per_class", "confusions", "per_split"]},
@@ -185,11 +194,12 @@ class EventEvaluation:
     def _score(self, rows: NDArray[np.bool_]) -> dict[str, float]:
         splits = self.tested["split"][rows].unique()
         right, calls = self.detections["right"][self.detections["split"].isin(splits)], self.calls
+        hours = self.tested["checked_s"][rows].sum() / 3600 if self.irrefutable != self.classes else 0
         return {
             "cmap": float(mean_precision(self.truth[rows][:, self._counted], self.peaks[rows][:, self._counted])),
             "precision": float(right.mean()),
             "recall": float(_found(calls[calls["split"].isin(splits)]).mean()),
-            "false_alarms_per_hour": float((right == 0).sum() * 3600 / self.tested["checked_s"][rows].sum()),
+            "false_alarms_per_hour": float((right == 0).sum() / hours) if hours else np.nan,
         }
 
 

@@ -63,8 +63,8 @@ class Training:
     @cached_property
     def folds(self) -> NDArray[np.intp]:
         """Inner folds that keep groups whole, unless too few classes have a second group to learn from."""
-        spread = np.bincount(self.labels[np.unique(self.cells, return_index=True)[1]]) > 1
-        groups = self.groups if spread.sum() >= min(len(np.unique(self.labels)), 2) else np.arange(len(self.clips))
+        spread = np.bincount(self.labels[np.unique(self.cells, return_index=True)[1]])[: len(self.classes)]
+        groups = self.groups if (spread > 1).sum() >= min((spread > 0).sum(), 2) else np.arange(len(self.clips))
         return deal_folds(self.labels, groups, np.ones(INNER_FOLDS), self.seed)
 
     @cached_property

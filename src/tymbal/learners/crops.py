@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tymbal.data.marks import Mark, Marks, paint
+from tymbal.data.marks import Mark, Marks, is_weather, paint
 from tymbal.dsp.levels import as_decibels, as_power
 from tymbal.dsp.salience import GRAIN_DB, background_db, excess, salience
 from tymbal.dsp.weather import weather
@@ -46,6 +46,7 @@ class Crops:
         self._weathers = weather(
             white_power(levels, 8 * COLUMNS), _WEATHERS, COLUMNS, levels.hop_s, np.random.default_rng(0)
         )
+        self._in_weather = np.array([np.nan if is_weather(name) else 0 for name in classes], np.float32)
         self._usual_db = float(
             np.median([np.median(picture[:, :: 1 + picture.shape[1] // 16]) for picture in pictures])
         )
@@ -66,7 +67,7 @@ class Crops:
     def _example(self, rng: np.random.Generator) -> tuple[NDArray[Any], _Array]:
         noise = np.roll(self._weathers[rng.integers(_WEATHERS)], rng.integers(COLUMNS), axis=1)
         if rng.random() < _WEATHER_SHARE:
-            nothing = np.zeros((COLUMNS // FRAME_COLUMNS, len(self._classes)), np.float32)
+            nothing = np.tile(self._in_weather, (COLUMNS // FRAME_COLUMNS, 1))
             return noise * 10 ** ((self._usual_db + rng.uniform(-30, 45)) / 10), nothing
         power, targets = self._crop(rng)
         if rng.random() < _MIXED:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tymbal.data.events import find_events
 from tymbal.data.folds import interleave_classes
-from tymbal.data.marks import Marks, calls, judge, peak_during
+from tymbal.data.marks import Marks, calls, is_weather, judge, peak_during
 from tymbal.dsp.levels import as_decibels
 from tymbal.dsp.weather import weather
 from tymbal.graph.fitting import Fit, Learner, Training
@@ -23,7 +23,7 @@ from tymbal.learners.tuning import Pretrained
 from tymbal.nets import runtime
 from tymbal.nets.backbones import backbone
 from tymbal.nets.schedule import POSITIVE_WEIGHT, Schedule
-from tymbal.progress import count, log
+from tymbal.progress import count, log, some
 from tymbal.steps.frames import FrameLogits, FrameScores, Levels, evidence, white_power
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class TuneFrames(Learner):
         for checkpoint in first, training.checkpoint(self):
             checkpoint.unlink(missing_ok=True)
         scores = replace(scores, logits=_in_integers(scores.logits, crops))
-        return Fit(_above_weather(scores, pictures), held_out)
+        return Fit(_above_weather(scores, pictures, training.classes), held_out)
 
     def _pictures(self, training: Training) -> tuple[NDArray[np.intp], list[NDArray[np.float16]]]:
         """As many recordings as fit in memory, drawn evenly from the classes: their places and their levels."""
@@ -164,7 +164,9 @@ def _calibrated(
         frames = step.moments(step.compute(own), len(own) * network.frame_s)
         events = find_events(frames, np.array(_CANDIDATE))
         features, repeats = np.stack(evidence(own), axis=-1), np.bincount(events["label"])
-        for (start_s, end_s, label, _), right in zip(events.tolist(), judge(events, own_marks, classes), strict=True):
+        for (start_s, end_s, label, _), right in zip(
+            events.tolist(), judge(events, own_marks, classes, step.slack_s), strict=True
+        ):
             run = features[round(start_s / network.frame_s) : round(end_s / network.frame_s), label]
             rows.append((*run[run[:, 0].argmax()], right, repeats[label] ** -0.5))
     table = np.array(rows).reshape(-1, 4)
@@ -184,7 +186,7 @@ def _tally(
     peak[:] = frames.scores.max(axis=0)
     for row, threshold in enumerate(thresholds):
         events = find_events(frames, threshold)
-        verdicts = judge(events, marks, classes)
+        verdicts = judge(events, marks, classes, step.slack_s)
         np.add.at(right[row], events["label"], verdicts == 1)
         np.add.at(wrong[row], events["label"], verdicts == 0)
     for mark in calls(marks):
@@ -193,12 +195,15 @@ def _tally(
     return tallies
 
 
-def _above_weather(step: FrameScores, pictures: Sequence[NDArray[Any]]) -> FrameScores:
+def _above_weather(step: FrameScores, pictures: Sequence[NDArray[Any]], classes: Sequence[str]) -> FrameScores:
     """With each threshold raised, if need be, above the class's best score on weather that training did not use."""
     levels, rng = step.logits.levels, np.random.default_rng(1)
     usual_db = np.median([np.median(picture[:, 0]) for picture in pictures])
     noises = weather(white_power(levels, 8 * COLUMNS), _WEATHERS, 3 * COLUMNS, levels.hop_s, rng)
     noises *= 10 ** ((usual_db + rng.uniform(-20, 40, (_WEATHERS, 1, 1))) / 10)
     peaks = np.max([step.compute(step.logits.compute(noise)).max(axis=0) for noise in as_decibels(noises)], axis=0)
+    peaks[[*map(is_weather, classes)]] = 0
+    if names := some(compress(classes, peaks > CANDIDATES[-1])):
+        log.warning(f"These sound like hiss, wind or rain, so `detect` may report weather as them: {names}.")
     thresholds = np.maximum(step.thresholds, np.minimum(peaks + 0.05, CANDIDATES[-1]).round(2))
     return replace(step, thresholds=tuple(thresholds.astype(float).round(2).tolist()))

@@ -1,13 +1,12 @@
 """Learning what a clip classifier's calls look like, so that a scan passes over what they do not."""
 
-import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tymbal.data.folds import interleave_classes
-from tymbal.data.marks import is_background
+from tymbal.data.marks import is_background, is_weather
 from tymbal.dsp.levels import as_decibels, as_power
 from tymbal.dsp.salience import background_db, excess, outline, salience
 from tymbal.dsp.similarity import rbf
@@ -20,14 +19,14 @@ from tymbal.steps.frames import Levels, white_power
 from tymbal.steps.windows import Gate
 
 _Array = NDArray[np.float32]
-_CLIPS = 120  # or `_CLIPS_OF_EACH` for each class, if that is more
+_CLIPS = 120, 2000  # the fewest and the most
 _CLIPS_OF_EACH = 10
 _CALLS, _WEATHERS = 500, 1500  # windows of each, at the least
+_AT_ONCE = 125
 _LANDMARKS = 384
 _WIDTH = 1.5  # gamma times the mean squared distance between windows
 _RIDGE = 0.3
 _BARS = 0.6, 0.72  # the range of the likeness that a window needs
-_WEATHER_NAME = re.compile(r"(?<![a-z])(hiss|noise|rain|waves|weather|wind)(?![a-z])", re.IGNORECASE)
 _BEYOND_CHANCE = 3  # times the most that stands out in a sample of plain noise
 _SHORT_S = 0.5  # windows shorter than this are so many that by default they do not overlap
 
@@ -40,7 +39,7 @@ def fit_gate(levels: Levels, columns: int, held_out: NDArray[Any], training: Tra
     rng = np.random.default_rng(training.seed)
     present = training.targets == 1
     order = interleave_classes(training.labels, training.seed)
-    order = order[present[order].any(axis=1)][: max(_CLIPS, _CLIPS_OF_EACH * len(training.classes))]
+    order = order[present[order].any(axis=1)][: np.clip(_CLIPS_OF_EACH * len(training.classes), *_CLIPS)]
     pictures = training.runner.each(levels, [training.clips[place] for place in order])
     white = white_power(levels, 16 * columns)
     grain_db = 10 * np.log10(np.quantile(white, 0.99, axis=1) / np.median(white, axis=1)).astype(np.float32)
@@ -58,13 +57,15 @@ def fit_gate(levels: Levels, columns: int, held_out: NDArray[Any], training: Tra
     windows = np.stack([_near_peak(pictures[turn], saliences[turn], rng) for turn in turns])
     again = turns[len(order) :]
     windows[len(order) :] = _in_noise(windows[len(order) :], floors_db[again] + grain_db, noises(len(again)), rng)
-    windows = np.concatenate([windows, as_decibels(1e-7 * noises(max(_WEATHERS, 2 * len(turns))))])
+    parts = [outline(windows[at : at + _AT_ONCE], grain_db) for at in range(0, len(turns), _AT_ONCE)]
+    for _ in range(max(_WEATHERS, 2 * len(turns)) // _AT_ONCE):
+        parts.append(outline(as_decibels(1e-7 * noises(_AT_ONCE)), grain_db))
+    features = np.concatenate(parts)
 
     wanted = present[order[turns]] & ~np.array([*map(is_background, training.classes)])
-    targets = np.zeros((len(windows), 1), np.float32)
+    targets = np.zeros((len(features), 1), np.float32)
     targets[: len(turns), 0] = wanted.any(axis=1)
-    folds = np.r_[training.folds[order[turns]], np.arange(len(windows) - len(turns)) % INNER_FOLDS]
-    features = np.concatenate([outline(part, grain_db) for part in np.array_split(windows, len(windows) // 128)])
+    folds = np.r_[training.folds[order[turns]], np.arange(len(features) - len(turns)) % INNER_FOLDS]
     shuffled = rng.permutation(len(features))
     landmarks, gamma = features[shuffled[:_LANDMARKS]], _WIDTH / (2 * float(features.var(axis=0).sum()))
     kernel, penalties = rbf(features[shuffled], landmarks, gamma), np.full(len(features), _RIDGE, np.float32)
@@ -75,9 +76,9 @@ def fit_gate(levels: Levels, columns: int, held_out: NDArray[Any], training: Tra
     chance = _BEYOND_CHANCE * float(standing(hiss, background_db(hiss)).max())
     plain, originals = np.array([own.max() <= chance for own in saliences]), wanted[: len(order)].T
     steady = np.array([plain[own].sum() > own.sum() / 2 for own in originals])
-    is_weather = steady | [bool(_WEATHER_NAME.search(name)) for name in training.classes]
+    exempt = steady | [*map(is_weather, training.classes)]
     # A bar that most of a class's windows pass, but that weather does not, unless the class is weather.
-    lowest = np.where(is_weather, 0, np.clip(np.quantile(of_weather, 0.998) + 0.1, *_BARS))
+    lowest = np.where(exempt, 0, np.clip(np.quantile(of_weather, 0.998) + 0.1, *_BARS))
     least = np.clip([np.quantile(of_calls[own], 0.15) - 0.1 if own.any() else 1 for own in wanted.T], lowest, _BARS[1])
     _warn(training.classes, [of_calls[: len(order)][own] for own in originals], least)
     return Gate(

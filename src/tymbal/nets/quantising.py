@@ -1,6 +1,8 @@
 """Turning a network into 8-bit integers, which a CPU runs about twice as fast."""
 
+import logging
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +28,10 @@ def quantised(network: bytes, examples: NDArray[np.float32]) -> bytes:
 
     The last convolution stays as it is, so that scores do not come in steps.
     """
-    with tempfile.TemporaryDirectory() as folder:
+    logging.root.addHandler(quiet := logging.NullHandler())  # or the quantiser sets up logging for the whole program
+    with ExitStack() as stack:
+        stack.callback(logging.root.removeHandler, quiet)
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
         source, target = Path(folder, "float.onnx"), Path(folder, "integer.onnx")
         source.write_bytes(network)
         quantization.quant_pre_process(source, source, skip_symbolic_shape=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -19,7 +19,7 @@ from tymbal.recipes.front_end import FrontEnd, choose_front_end
 from tymbal.recipes.plan import Plan, licences
 from tymbal.steps import views
 
-Net = Literal[*names_with("middle")]  # type: ignore[valid-type]
+Net: Any = Literal[*names_with("middle")]
 Families = dict[str, tuple[Node, float]]  # features, and their weight before the training folds have their say
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tymbal.dsp.survey import nearest_power_of_two
+from tymbal.dsp.profiles import nearest_power_of_two
 from tymbal.errors import RecipeError
 from tymbal.graph.route import Decode
 from tymbal.steps.sounds import Resample, Stft

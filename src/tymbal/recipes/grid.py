@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tymbal.data.marks import calls, is_background
-from tymbal.dsp.survey import rising_band_hz
+from tymbal.dsp.profiles import rising_band_hz
 from tymbal.errors import RecipeError
 from tymbal.graph.route import Decode
 from tymbal.recipes.front_end import check_band, choose_front_end, own_rate_hz
@@ -63,7 +63,8 @@ def choose_grid(
         fmax_hz = min(_coarse(top_hz, np.ceil), rate_hz / 2)
     check_band(fmin_hz or 0, fmax_hz, 1 if knee_hz is None else knee_hz, bands, rate_hz)
     middle_hz = max(by_class["middle_hz"].median().median(), fmax_hz / 64)
-    duration_s = max(calls["duration_s"].median(), 32 / fmax_hz)
+    timed = calls["duration_s"][~calls["duration_s"].round(3).isin(clips["duration_s"].round(3))]  # not whole clips
+    duration_s = max((timed if len(timed) else calls["duration_s"]).median(), 32 / fmax_hz)
     if knee_hz is None:
         knee_hz = _coarse(middle_hz / 2, np.round)
     if hop_s is None:  # long calls still have detail, and high ones have it finer

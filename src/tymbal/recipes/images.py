@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 import pandas as pd
 
-from tymbal.dsp.survey import nearest_power_of_two
+from tymbal.dsp.profiles import nearest_power_of_two
 from tymbal.errors import RecipeError, no_such
 from tymbal.graph.node import Node
 from tymbal.graph.route import Decode

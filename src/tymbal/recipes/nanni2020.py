@@ -27,7 +27,7 @@ from tymbal.steps.pictures import Patches, ReadImage, Square, Zone
 from tymbal.steps.sounds import Pick
 
 Ensemble = Literal["fus_spec", "fus_hp", "fus_scatter", "cnn", "fus_hand"]
-Net = Literal[*names_with()]  # type: ignore[valid-type]
+Net: Any = Literal[*names_with()]
 DescriptorName = Literal[*ACOUSTIC, *VISUAL]  # type: ignore[valid-type]
 
 _IMAGES_OF: dict[Ensemble, tuple[ImageKind, ...]] = {

@@ -1,7 +1,7 @@
 """Xie and Zhu (2023): deep cascade features of tuned networks, fused early, under a linear SVM."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -22,7 +22,7 @@ from tymbal.steps.mels import MelViews, PitchShift, View
 from tymbal.steps.networks import Join, features_of, softmax_of
 from tymbal.steps.sounds import Resample
 
-Net = Literal[*names_with("cascade")]  # type: ignore[valid-type]
+Net: Any = Literal[*names_with("cascade")]
 
 
 def xie2023(

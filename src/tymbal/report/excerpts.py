@@ -135,7 +135,7 @@ def playback_speed(middle_hz: float) -> float:
 
 
 def _measured_band_hz(clip: Clip, start_s: float, end_s: float, rate_hz: int) -> list[float]:
-    from tymbal.dsp.survey import call_band_hz
+    from tymbal.dsp.profiles import call_band_hz
 
     sound = _read(clip, start_s, start_s + min(max(end_s - start_s, 2**10 / rate_hz), 2**20 / rate_hz))
     band_hz = call_band_hz(sound.samples, rate_hz)

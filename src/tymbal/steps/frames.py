@@ -78,6 +78,11 @@ class FrameScores(Step):
         own, nearby = evidence(logits)
         return sigmoid(self.weights[0] * own + self.weights[1] * nearby + self.offset)
 
+    @property
+    def slack_s(self) -> float:
+        """How far from a call a right detection may stray."""
+        return 2 * self.logits.frame_s
+
     def moments(self, scores: _Array, duration_s: float) -> Moments:
         starts = np.arange(len(scores)) * self.logits.frame_s
         return Moments(starts, np.append(starts[1:], duration_s), scores)
@@ -110,4 +115,5 @@ def evidence(logits: _Array) -> tuple[_Array, _Array]:
 
 
 def sigmoid(logits: NDArray[np.floating]) -> _Array:
+    """SciPy has one, but takes longer to import than minutes of audio take to scan."""
     return 1 / (1 + np.exp(-np.clip(logits, -60, 60), dtype=np.float32))

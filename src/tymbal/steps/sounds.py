@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.dsp import hpss, stft_magnitude
-from tymbal.dsp.survey import call_band_hz, contrast_db, sketch
+from tymbal.dsp.profiles import call_band_hz, contrast_db, sketch
 from tymbal.errors import AudioError
 from tymbal.graph.node import Node, Step
 from tymbal.graph.route import Decode

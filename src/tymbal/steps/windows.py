@@ -41,6 +41,11 @@ class Gate(Step):
     def window_s(self) -> float:
         return self.columns * self.levels.hop_s
 
+    @property
+    def slack_s(self) -> float:
+        """How far from a call a right detection may stray."""
+        return self.window_s
+
     def compute(self, levels: _Array) -> NDArray[np.float64]:
         if (lack := self.columns - levels.shape[1]) > 0:
             levels = np.pad(levels, ((0, 0), (0, lack)), "symmetric")

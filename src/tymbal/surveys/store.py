@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -29,6 +30,7 @@ CREATE TABLE IF NOT EXISTS recordings (
     listened_s REAL, rate_hz INTEGER, start_time TEXT, time_source TEXT, detections INTEGER, tables TEXT
 );
 CREATE TABLE IF NOT EXISTS events (path BLOB PRIMARY KEY, events BLOB);
+CREATE TABLE IF NOT EXISTS moves (old BLOB PRIMARY KEY, new BLOB);
 """
 
 
@@ -104,6 +106,8 @@ class Survey:
         """Every file met, in natural order of name, with start times as recorded; see `Recording.timed_by`."""
         with self._reporting():
             rows = self._connection.execute("SELECT * FROM recordings").fetchall()
+        shared = {name for name, files in Counter(row[1] for row in rows).items() if files > 1}
+        rows = [(row[0], row[0], *row[2:]) if row[1] in shared else row for row in rows]  # named from other folders
         return sorted(map(_recording, rows), key=lambda each: (natural_key(each.name), each.path))
 
     def events(self, recording: Recording) -> NDArray[Any]:
@@ -124,6 +128,22 @@ class Survey:
                     connection.execute("INSERT OR REPLACE INTO events VALUES (?, ?)", packed)
                 row = _row(recording)
                 connection.execute(f"INSERT OR REPLACE INTO recordings VALUES ({','.join('?' * len(row))})", row)
+
+    def move(self, paths: dict[str, str]) -> None:
+        """Note that recordings have new paths."""
+        pairs = [{"old": os.fsencode(old), "new": os.fsencode(new)} for old, new in paths.items()]
+        with self._reporting(), self._connection as connection:
+            for table in "recordings", "events":
+                connection.executemany(f"UPDATE {table} SET path = :new WHERE path = :old", pairs)
+            moves = {old: paths.get(new, new) for old, new in self.moves().items()} | paths
+            connection.execute("DELETE FROM moves")
+            kept = [(os.fsencode(old), os.fsencode(new)) for old, new in moves.items() if old != new]
+            connection.executemany("INSERT INTO moves VALUES (?, ?)", kept)
+
+    def moves(self) -> dict[str, str]:
+        """The present path for each former one."""
+        with self._reporting():
+            return {os.fsdecode(old): os.fsdecode(new) for old, new in self._connection.execute("SELECT * FROM moves")}
 
     def forget(self, recordings: Iterable[Recording]) -> None:
         paths = [[os.fsencode(recording.path)] for recording in recordings]

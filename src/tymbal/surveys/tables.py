@@ -55,6 +55,17 @@ def write_tables(survey: Survey, recordings: Sequence[Recording], folder: Path, 
                 advance(1)
 
 
+def set_aside(survey: Survey, recordings: Sequence[Recording], folder: Path) -> Path:
+    """Keep these recordings' results, and their own tables as they now are, in a new folder; returns it."""
+    aside = next(path for turn in itertools.count(1) if not (path := folder / "replaced" / str(turn)).exists())
+    write_tables(survey, recordings, aside, ())
+    for (name, ending), recording in itertools.product(_EACH_RECORDING.items(), recordings):
+        if (table := folder / name / f"{recording.stem}{ending}").exists():
+            (target := aside / table.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+            table.rename(target)
+    return aside
+
+
 def summary(recordings: Sequence[Recording]) -> str:
     statuses = Counter[str](recording.status for recording in recordings)
     seconds = sum(recording.seconds for recording in recordings)

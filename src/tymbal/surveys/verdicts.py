@@ -49,7 +49,7 @@ class Verdicts:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
         with Survey(self.folder) as survey:
-            self.about = survey.about
+            self.about, self._moves = survey.about, survey.moves()
         self.given: dict[Detection, Verdict] = {}
         self._path = self.folder / FILE_NAME
         self._replaced: list[tuple[Detection, Verdict | None]] = []
@@ -164,7 +164,8 @@ class Verdicts:
     def _apply(self, change: dict[str, Any]) -> None:
         if change["format"] > FORMAT_VERSION:
             raise SurveyError(f"{self._path}: these verdicts come from a newer tymbal. Upgrade to read them.")
-        detection = Detection(str(change["file"]), float(change["start"]), float(change["end"]), str(change["label"]))
+        file = self._moves.get(str(change["file"]), str(change["file"]))
+        detection = Detection(file, float(change["start"]), float(change["end"]), str(change["label"]))
         verdict = Verdict(change["verdict"], str(change.get("new_label", "")), bool(change.get("sampled")))
         known = verdict.verdict in (None, *get_args(Kind)) and (verdict.verdict == "other") == bool(verdict.new_label)
         if not (known and 0 <= detection.start <= detection.end < math.inf):

@@ -1,0 +1,66 @@
+"""What `train` and `evaluate` both do to turn rows of a data set into a fitted detector."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tymbal.dataset import Dataset
+from tymbal.detection.detector import Detector
+from tymbal.graph.fitting import Training
+from tymbal.graph.node import Node
+from tymbal.graph.runner import Runner
+from tymbal.graph.workers import cores
+from tymbal.learners.gate import fit_gate
+from tymbal.progress import count, log
+from tymbal.recipes.grid import class_bands, gate_grid
+from tymbal.recipes.options import as_text
+from tymbal.recipes.plan import Plan
+from tymbal.recipes.registry import Recipe
+from tymbal.steps.frames import Peak
+
+LONG_S = 120  # processor seconds from which a run counts as long
+
+
+def training_set(dataset: Dataset, rows: NDArray[np.intp], units: NDArray[Any], seed: int, runner: Runner) -> Training:
+    table, classes = dataset.table.iloc[rows], dataset.classes(rows)
+    labels = pd.Index(classes).get_indexer(pd.Index(table["label"])) % (len(classes) + 1)
+    clips, marks = [dataset.clips[row] for row in rows], table["marks"].tolist() if "marks" in table else None
+    return Training(clips, labels, pd.factorize(units[rows])[0], classes, seed, runner, marks)
+
+
+def announce(recipe: Recipe, plan: Plan, fits: int) -> None:
+    """Say what the recipe chose and, beforehand, what a long run needs."""
+    choices = " ".join(f"{name}={as_text(value)}" for name, value in plan.choices.items())
+    log.info(f"Recipe {recipe.name} uses {choices} (change any with --set).")
+    for note in plan.notes:
+        log.warning(note)
+    cost = plan.cost
+    seconds = cost.once_s + fits * cost.fit_s
+    if seconds > LONG_S:
+        log.warning(
+            f"Expect roughly {count(round(seconds / cores() / 60) or 1, 'minute')} on {count(cores(), 'core')}, "
+            f"{cost.cache_bytes / 1e9:.1f} GB of cache and a model of {cost.model_bytes / 1e6:,.0f} MB. "
+            "If it is interrupted, the same command carries on from the cache."
+        )
+
+
+def as_detector(fitted: Node, plan: Plan, dataset: Dataset, rows: NDArray[np.intp], training: Training) -> Detector:
+    """The fitted graph, ready to scan: a clip classifier gets a gate. `rows` are those of the training clips."""
+    clips = dataset.table.iloc[rows]
+    if isinstance(fitted, Peak):
+        scanner: Any = fitted.frames
+        needed_hz = 2 * scanner.logits.levels.fmax_hz
+    else:
+        scanner = fit_gate(*gate_grid(clips, plan.choices), training.held_out[fitted], training)
+        needed_hz = 2 * plan.choices.get("fmax_hz", np.inf)
+    by_class = dataset.labelled(rows).groupby("label")["rate_hz"]
+    rates_hz = by_class.quantile(0.25, "lower").reindex(list(training.classes)).to_numpy(float)
+    return Detector(
+        classes=training.classes,
+        output=fitted,
+        scanner=scanner,
+        bands_hz=class_bands(clips, training.classes),
+        rates_hz=np.minimum(rates_hz, min(plan.choices.get("rate_hz", np.inf), needed_hz)),
+    )
