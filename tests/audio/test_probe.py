@@ -207,3 +207,22 @@ def test_real_gaps_wamd_and_soundtrap_names(shared, tmp_path):
     assert start_of(tmp_path / "a.wav") == ("2022-08-15T21:34:14+01:00", "WAMD")
     (log,) = (shared / "samples/soundtrap").iterdir()
     assert find_start(log, Notes()) == (datetime(2021, 6, 10, 3, 36, 55), "file name")
+
+
+@pytest.mark.parametrize(("rate_hz", "second"), [(96_000, 54), (576_000, 55)])
+def test_a_real_soundtrap_log(shared, tmp_path, rate_hz, second):
+    (log,) = (shared / "samples/soundtrap").iterdir()
+    (tmp_path / log.name).write_bytes(log.read_bytes())
+    soundfile.write(path := tmp_path / log.name.replace(".log.xml", ".wav"), SAMPLES, rate_hz)
+    assert start_of(path) == (f"2021-06-10T03:36:{second}+00:00", "SoundTrap log")
+
+
+def test_a_soundtrap_log_counts_only_where_it_gives_the_streams_start(tmp_path):
+    path, log = recording(tmp_path / "1.210610033655.wav"), tmp_path / "1.210610033655.log.xml"
+    text = '<CFG ID="4"><FS> 8000 </FS></CFG><PROC_EVENT ID="4"><W SamplingStartTimeUTC="2021-06-10T01:00:00"/>'
+    log.write_text(text)
+    assert start_of(path) == ("2021-06-10T01:00:00+00:00", "SoundTrap log")
+    entity = '<!DOCTYPE ST [<!ENTITY y "2021">]>' + text.replace('"2021', '"&y;')
+    for bad in text.replace("8000", "9000"), entity, "<FS" * 2**21, "\0":
+        log.write_text(bad)
+        assert start_of(path) == ("2021-06-10T03:36:55", "file name")

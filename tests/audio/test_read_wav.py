@@ -134,3 +134,16 @@ def test_a_damaged_header_gives_sound_or_an_audio_error(path, changes, cut):
         samples = load(path, data[: len(data) - cut])[0].samples
         assert len(samples)
         assert np.isfinite(samples).all()
+
+
+def test_guanos_sample_rate_is_the_true_one(path):
+    sound, repairs = load(path, wav(after=chunk(b"guan", b"TE: 10\nSamplerate: 8000")))
+    assert sound.rate_hz == RATE and "header has the true rate" in repairs
+    with pytest.raises(AudioError, match="--expansion"):
+        load(path, wav(after=chunk(b"guan", b"TE: 10\nSamplerate: 44100")))
+
+
+def test_gaps_of_many_days_are_refused(path):
+    path.write_bytes(wav(np.r_[NOISE[: (512 - 44) // 2], marker(2**27), NOISE]))
+    with pytest.raises(AudioError, match="over 7 days"):
+        probe(path)

@@ -210,3 +210,8 @@ def test_a_tflite_network_that_reaches_outside_itself_is_refused(cause):
     builder.Finish(model.Pack(builder), b"TFL3")
     with pytest.raises(ModelError, match=cause):
         embed(bytes(builder.Output()), None, np.ones(1, "f"))
+
+
+def test_an_older_step_is_called_older(model_file, tmp_path):
+    with pytest.raises(ModelError, match="older tymbal"):
+        tymbal.load(rewritten(model_file, tmp_path / "m.tymbal", lambda index: index["nodes"][1].update(revision=0)))

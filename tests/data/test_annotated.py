@@ -137,3 +137,68 @@ def test_matching_is_linear_even_if_all_names_are_one(monkeypatch):
     recordings = matching.Recordings(files)
     assert [recordings.named_like(f"/marks/{site}/1.txt") for site in range(500)] == files
     assert len(looks) < 30 * len(files)
+
+
+def test_verdicts_and_our_own_output_are_not_labels(survey):
+    rows = "file,start,end,label{}\n../../tit/1.wav,0,1,owl{}\n"
+    ours = {
+        "s/survey.sqlite": "",
+        "s/reviewed/verdicts.csv": rows.format(",verdict", ",wrong"),
+        "e/results.json": '{"cmap": 1, "grouping": ""}',
+        "e/1/calls.csv": rows.format("", ""),
+    }
+    survey.add("tit/1.wav", "wren/2.wav", texts=ours | {"wren/results.json": "{}"})
+    assert survey.rows(columns="label") == [("tit",), ("wren",)] and survey.told("2 folder(s) of tymbal's results")
+    for name in "s", "s/reviewed", "s/reviewed/verdicts.csv":
+        with pytest.raises(DataError, match="tymbal train DATA DIR"):
+            survey.read(name)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        (marks("é").encode("cp1252"), {"encoding": "utf-8"}, "cannot be read as 'utf-8'"),
+        (marks("a"), {"encoding": "utf-9"}, "no encoding called 'utf-9'"),
+        ("start,end,sp\n0,1,a\n", {}, "has 'start', 'end', 'sp'"),
+        ("0 1 a\n", {}, "tabs between"),
+        ("", {"label_column": "nope"}, "Omit --label-column"),
+    ],
+)
+def test_sites_do_not_become_classes_when_their_labels_fail(survey, text, options, cause):
+    with pytest.raises(DataError, match=cause):
+        survey.add("x/1.wav", "y/2.wav", texts={"x/1.txt": text, "y/2.txt": text}).read(**options)
+
+
+@pytest.mark.parametrize("text", ["file,label\n1.wav,a\n", "clip no,sp\n1,a\n"])
+def test_a_table_in_a_class_folder_is_reported(survey, text):
+    survey.add("x/1.wav", "y/2.wav", texts={"x/labels.csv": text}).read()
+    assert survey.told("from the folders' names, not from x/labels.csv")
+
+
+@pytest.mark.parametrize("text", [marks("a"), "file\tstart\tend\tlabel\n1.WAV\t0\t1\ta"])
+def test_a_recording_with_its_own_table_takes_none_from_another_site(survey, text):
+    survey.add("y/1.WAV", texts={"x/1.txt": text, "y/1.txt": marks("b")})
+    assert survey.rows(columns="label") == [("b",)] and survey.told("1 annotation file(s) with no recording")
+    with pytest.raises(DataError, match="none nearby"):
+        survey.add(texts={"x/1.txt": marks("a")}).read("x/1.txt")
+
+
+def test_results_beside_a_recording_do_not_displace_labels_elsewhere(survey):
+    survey.add("audio/1.wav", texts={"audio/1.BirdNET.csv": RESULTS, "marks/1.txt": marks("a")})
+    assert survey.rows(columns="label") == [("a",)]
+
+
+@pytest.mark.parametrize("file", ["f/a.wav", "a.wav"])
+def test_the_paths_of_detections_may_count_from_a_folder_above(survey, file):
+    survey.add(file, texts={"s/reviewed/d.csv": f"file,start,end,label,score\n{file},0,1,a,0.9\n"})
+    assert survey.rows("s/reviewed/d.csv") == [(file, "a", 0, 1)]
+
+
+def test_kaleidoscope_keeps_groups_folds_and_its_first_channel(survey):
+    survey.add("a.wav", texts={"id.csv": "IN FILE,CHANNEL,MANUAL ID,group,fold\na.wav,0,x,east,2\n"})
+    assert survey.rows("id.csv", "channel group fold") == [(1, "east", "2")]
+
+
+def test_a_one_hot_table_has_no_label_column(survey):
+    with pytest.raises(DataError, match="Omit --label-column"):
+        survey.add("a.wav", texts={"t.csv": "file,x,y\na.wav,0,1\n"}).read("t.csv", label_column="nope")

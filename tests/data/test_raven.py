@@ -101,3 +101,22 @@ def test_birdnet_results_without_their_fake_row(rows, survey):
 def test_what_is_ambiguous_is_refused(rows, text, cause):
     with pytest.raises(DataError, match=f"selections.txt.*{cause}"):
         rows(text)
+
+
+def test_groups_and_folds_are_read(rows):
+    assert rows(raven("Species|Group|Fold", "1|2|wren|east|3"), columns="label group fold") == [("wren", "east", "3")]
+
+
+def test_only_a_unit_marks_a_measurement(rows, survey):
+    text = raven("Species (Latin)|Peak Freq Contour (Hz)|Slope (Hz/ms)|Energy (dB FS)", "1|2|Parus|1;2|3;4|-inf")
+    assert rows(text, columns="label") == [("Parus",)]
+    with pytest.raises(DataError, match="'Observer' could each be"):
+        rows(raven("Art (Latin)|Observer", "1|2|Parus|Ann"))
+    assert rows(raven("Notes", "1|2|wren"), columns="label") == [("call",)] and survey.told("the text in 'Notes'")
+
+
+def test_channel_one_counts_only_beside_another(survey):
+    text = raven("Species", "1|2|wren")
+    assert "channel" not in survey.add("a.wav", "b.wav", texts={TABLE: text}).read()
+    survey.add(texts={"b.txt": text.replace("1\t1\t1", "1\t2\t1")})
+    assert survey.read()["channel"].tolist() == [1, 2]

@@ -129,3 +129,18 @@ def test_writing_no_rows_or_to_no_folder(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(TymbalError, match="cannot be written"):
         write_csv(pd.DataFrame(), tmp_path / "file" / "a.csv")
+
+
+def test_too_many_lines_are_refused_before_decoding(path, monkeypatch):
+    monkeypatch.delattr(tables, "_decode")
+    with pytest.raises(DataError, match="too large"):
+        load(path, b"\n" * (tables.MAX_ROWS + 2))
+
+
+def test_a_workbooks_leading_zeros_are_kept(path):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for row in ["file", "label"], ["a.wav", 7], ["b.wav", 8]:
+        book.active.append(row)
+    book.active["B2"].number_format = "000"
+    book.save(data)
+    assert load(path, data.getvalue())["label"].tolist() == ["007", "8"]

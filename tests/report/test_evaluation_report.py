@@ -143,10 +143,18 @@ def test_timed_events(visit, model_file, tmp_path):
     nothing = replace(found, detections=found.detections[:0], candidates=found.candidates[:0], counted=())
     nothing.save(tmp_path / "out")
     assert "There are none" in visit(tmp_path / "out").inner_text("#confident-false-alarms")
+    few = replace(found, counted=())
+    few.save(tmp_path / "out")
+    assert few.verdict.startswith(f"Precision {few.scores['precision']:.1%} (95% interval")
+    assert few.per_class["average_precision"].isna().all() and found.per_class["average_precision"].isna().all()
+    assert not visit(tmp_path / "out").locator(".panels").count() and "first, by F1" in page.inner_text("main")
+    perfect, size = replace(few, calls=few.calls.assign(score=1.0)), len(few.calls)
+    assert perfect.intervals["recall"] == pytest.approx((size / (size + 1.96**2), 1))
     unheard = replace(
         found, calls=found.calls.assign(score=found.calls["score"].where(found.calls["label"] != "owl", 0))
     )
     assert unheard.cmap == 1 and advised(unheard)["weak"].classes[0] == "owl"
+    assert "owl (F1 0%)" in advised(replace(unheard, counted=()))["weak"].text
     scores = found.detections[:1].iloc[[0] * 5].assign(start=range(5), right=[1, 1, 0, 0, 0], marked="background")
     unmarked = replace(found, detections=scores.assign(score=[0.7, 0.9, 0.85, 0.75, 0.6]))
     assert unmarked.false_alarms["suspect"].tolist() == [True, False, False]
@@ -170,7 +178,7 @@ def test_weak_classes_are_told_apart_by_what_they_lack():
         ("weak", ("hard",)),
         ("examples", ("rare",)),
     ]
-    assert found.advice[0].text.startswith("42% of the shortfall in recall comes from local (20%, 2 groups)")
+    assert found.advice[0].text.startswith("42% of the shortfall in recall comes from local (recall 20%, 2 groups)")
     assert "local for good (80%" in advised(found)["confusion"].text
     by_group = replace(found, random_folds=evaluation(classes, truth, np.where(truth == 4, 4, predicted)))
     assert advised(by_group)["recordings"].classes == ("local", "hard")
@@ -228,3 +236,12 @@ def test_the_command_writes_over_its_own_report(cli, calls, tmp_path):
     for _ in range(2):
         assert cli("evaluate", calls, "-o", tmp_path).status == 0
     assert "Folds that ignore the groups" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_predictions_read_back_as_whole_clips(model_file, tmp_path):
+    for name, hz in ("owl", 500), ("wren", 4000):
+        soundfile.write(tmp_path / f"{name}.wav", np.sin(np.arange(22050) * 2 * np.pi * hz / 22050) / 2, 22050)
+    files = [str(tmp_path / "owl.wav"), str(tmp_path / "wren.wav")]
+    tymbal.evaluate(pd.DataFrame({"file": files, "label": ["owl", "wren"]}), model=model_file).save(tmp_path / "out")
+    again = tymbal.read_data(tmp_path / "out" / "predictions.csv")
+    assert not again.timed and [clip.name for clip in again.clips] == files

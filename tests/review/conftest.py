@@ -7,7 +7,7 @@ import soundfile
 
 from tymbal.data.events import EVENT
 from tymbal.review.detections import Detections
-from tymbal.surveys.store import About, Recording, Survey
+from tymbal.surveys.store import About, Recording, Survey, file_version
 from tymbal.surveys.tables import write_tables
 
 EVENTS = [
@@ -43,7 +43,9 @@ def make_survey(tmp_path):
         )
         found = np.array([(start, end, classes.index(label), score) for start, end, label, score in events], EVENT)
         with Survey(folder, about) as survey:
-            recording = Recording(str(path), name, path.stem, "1", "ok", seconds=times[-1], rate_hz=rate_hz)
+            recording = Recording(
+                str(path), name, path.stem, file_version(str(path)), "ok", seconds=times[-1], rate_hz=rate_hz
+            )
             survey.save([(recording, found)])
             write_tables(survey, survey.recordings(), folder, formats)
         return folder

@@ -154,3 +154,11 @@ def test_another_page_gets_nothing(page, serve, survey, tmp_path):
     page.evaluate(sent, f"{detection}/verdict")
     assert page.evaluate("document.images[0].naturalWidth") == 0
     assert page.frames[1].url != address and not Verdicts(survey).given
+
+
+def test_a_label_is_offered_without_its_accents(page, serve, make_survey):
+    page.goto(serve(make_survey(classes=("owl", "wren", "Fauvette mélanocéphale"))))
+    page.wait_for_load_state("networkidle")
+    page.keyboard.press("o")
+    page.locator("#typed").fill("melano")
+    assert page.locator("#choices li").all_inner_texts() == ["Fauvette mélanocéphale", "melano"]

@@ -117,3 +117,15 @@ def test_the_command_says_why_it_cannot_start(cli, survey, monkeypatch):
     monkeypatch.delitem(sys.modules, "tymbal.review.server")
     status, _, err = cli("review", survey)
     assert status == 2 and "[review]" in err
+
+
+def test_an_unreached_target_is_not_counted_as_a_threshold(graded):
+    from flask import Flask
+
+    from tymbal.review.routes import routes
+
+    found, app = Detections(graded), Flask(__name__)
+    for row in range(len(found.events)):
+        found.verdicts.give(*found.detection(row), "wrong")
+    app.register_blueprint(routes(found))
+    assert app.test_client().post("/api/export", json={}).json["thresholds"] == 0

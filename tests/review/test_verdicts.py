@@ -1,10 +1,13 @@
 import json
+import os
+from dataclasses import replace
 
 import pytest
 
 import tymbal
 from tymbal.errors import SurveyError
 from tymbal.review import Verdicts, queue
+from tymbal.surveys.store import Survey
 from tymbal.surveys.verdicts import read_verdicts
 
 FIRST, SECOND, THIRD = ("dawn.wav", 0.5, 1.0, "wren"), ("dawn.wav", 1.5, 2.0, "owl"), ("dawn.wav", 2.5, 3.0, "wren")
@@ -126,3 +129,41 @@ def test_verdicts_stay_with_their_detections_when_the_survey_grows(survey, make_
     make_survey(name="an earlier name.wav")
     judged = queue(survey).query("verdict != ''")
     assert judged[["file", "start"]].to_numpy().tolist() == [[str(survey.parent / "dawn.wav"), 1.5]]
+
+
+def test_a_new_recording_at_a_moved_ones_path_has_its_own_verdicts(survey, make_survey):
+    Verdicts(survey).give(*FIRST, "right")
+    old = survey.parent / "dawn.wav"
+    new = old.rename(old.with_name("archive.wav"))
+    with Survey(survey) as store:
+        store.move({str(old): str(new)})
+    make_survey([(0.5, 1.0, "wren", 0.6)])
+    Verdicts(survey).give(old, *FIRST[1:], "wrong")
+    assert read_verdicts(survey)[["file", "absent"]].to_numpy().tolist() == [[str(new), False], [str(old), True]]
+
+
+@pytest.mark.parametrize(("events", "kept"), [([(0.5, 1.0, "wren", 0.95)], 1), ([(0.5, 1.0, "wren", 0.6)], 0), ([], 0)])
+def test_a_verdict_outlives_a_new_version_only_with_its_detection(survey, make_survey, caplog, events, kept):
+    Verdicts(survey).give(*FIRST, "right")
+    make_survey(events)
+    assert len(standing(survey)) == (queue(survey)["verdict"] != "").sum() == kept
+    assert ("left out 1 verdict on audio" in caplog.text) != kept
+
+
+def test_a_recording_that_changed_since_the_scan_is_not_learned_from(survey, make_survey, caplog):
+    make_survey(name="dusk.wav")
+    for name in "dawn.wav", "dusk.wav":
+        Verdicts(survey).give(name, *FIRST[1:], "right")
+    os.utime(survey.parent / "dawn.wav", (1, 1))
+    assert read_verdicts(survey)["file"].tolist() == [str(survey.parent / "dusk.wav")]
+    assert "left out 1 verdict on recordings that have changed" in caplog.text
+
+
+def test_a_survey_that_found_nothing_usable_takes_other_settings(make_survey):
+    with Survey(folder := make_survey([])) as store:
+        other, (recording,) = replace(store.about, settings={"expansion": 10}), store.recordings()
+        with pytest.raises(SurveyError, match="must not be mixed"):
+            Survey(folder, other)
+        store.save([(replace(recording, status="narrow"), None)])
+    with Survey(folder, other) as store:
+        assert store.recordings() == []

@@ -49,6 +49,7 @@ def find_start(path: PurePath, notes: Notes) -> tuple[datetime | None, str]:
         ("GUANO", notes.guano_time, _TIMESTAMP),
         ("WAMD", notes.wamd_time, _TIMESTAMP),
         ("AudioMoth comment", notes.comment, _COMMENTS),
+        ("SoundTrap log", notes.logged_time, _TIMESTAMP),
         ("file name", name, _NAMES),
     ):
         for pattern in patterns if text else ():

@@ -20,21 +20,25 @@ class Notes:
 
     guano_time: str = ""
     guano_expansion: str = ""
+    guano_rate: str = ""
     wamd_time: str = ""
     wamd_expansion: int = 0
     comment: str = ""
+    logged_time: str = ""
 
     def expansion(self) -> float:
         """The factor by which the recording was slowed, from GUANO or else WAMD."""
         if not self.guano_expansion:
             return self.wamd_expansion or 1
-        try:
-            factor = float(self.guano_expansion.replace(",", "."))
-        except ValueError:
-            factor = math.nan
+        factor = _number(self.guano_expansion)
         if not 0 <= factor < math.inf:
             raise AudioError(f"its GUANO time expansion is {self.guano_expansion[:20]!r}. Give the factor yourself.")
         return factor or 1
+
+    def allow(self, rate_hz: float) -> bool:
+        """Whether this true rate agrees with GUANO's `Samplerate`, or there is none."""
+        noted_hz = _number(self.guano_rate)
+        return not noted_hz > 0 or math.isclose(noted_hz, rate_hz, rel_tol=0.01)
 
 
 def notes_in_chunks(chunks: Mapping[bytes, bytes]) -> Notes:
@@ -43,6 +47,7 @@ def notes_in_chunks(chunks: Mapping[bytes, bytes]) -> Notes:
     return Notes(
         guano_time=_guano_field(guano, b"Timestamp"),
         guano_expansion=_guano_field(guano, b"TE"),
+        guano_rate=_guano_field(guano, b"Samplerate"),
         wamd_time=_text(_wamd_field(wamd, _WAMD_TIME)),
         wamd_expansion=int.from_bytes(_wamd_field(wamd, _WAMD_EXPANSION)[:2], "little"),
         comment=_text(chunks.get(b"LIST", b"") + chunks.get(b"id3 ", b"")),
@@ -70,6 +75,13 @@ def _wamd_field(wamd: bytes, wanted: int) -> bytes:
         if key == wanted:
             return wamd[at - size : at]
     return b""
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
 
 
 def _text(raw: bytes) -> str:

@@ -14,6 +14,7 @@ from tymbal.audio.files import CONVERT_WITH
 from tymbal.audio.notes import Notes, notes_in_chunks, notes_in_tags
 from tymbal.audio.ogg import check_ogg
 from tymbal.audio.riff import WAV, dialect_of, read_riff
+from tymbal.audio.soundtrap import logged_start
 from tymbal.audio.source import Report, Source
 from tymbal.audio.wav import open_wav
 from tymbal.errors import AudioError
@@ -36,7 +37,7 @@ class Header:
     start
         The time of the first sample, if anything gives it. It is naive where the zone is unknown.
     start_source
-        "GUANO", "WAMD", "AudioMoth comment", "file name", or empty.
+        "GUANO", "WAMD", "AudioMoth comment", "SoundTrap log", "file name", or empty.
     gaps
         (first frame, frames) of each stretch that a triggered recorder skipped, in order. They read as
         silence and count among `frames`, but are not listening time.
@@ -55,6 +56,7 @@ def probe(path: str | Path, *, expansion: float | None = None) -> Header:
     with opened(path, expansion, lambda repair: None) as (source, notes):
         if not (source.frames or any(len(block) for block in source.blocks(0, 1))):
             raise AudioError(NO_SOUND)
+    notes = replace(notes, logged_time=logged_start(Path(path), source.rate_hz))
     start, start_source = find_start(Path(path).absolute(), notes)
     return Header(source.rate_hz, source.channels, source.frames, start, start_source, source.gaps)
 
@@ -115,11 +117,25 @@ def _choose(path: Path, file: BinaryIO, stack: ExitStack, report: Report) -> tup
     return source, notes
 
 
+def _noted_expansion(stated_hz: int, notes: Notes, report: Report) -> float:
+    if (expansion := notes.expansion()) == 1:
+        return 1
+    slowed = f"its metadata says it is slowed {expansion:g} times"
+    if notes.allow(stated_hz * expansion):
+        report(f"{slowed}. Read it at its true rate.")
+        return expansion
+    if notes.allow(stated_hz):
+        report(f"{slowed}, but also that its header has the true rate. Read it at that rate.")
+        return 1
+    raise AudioError(
+        f"{slowed} from {notes.guano_rate[:20]} Hz, which does not fit its header's {stated_hz:,} Hz. "
+        "Give the factor with --expansion."
+    )
+
+
 def _true_rate(stated_hz: int, notes: Notes, expansion: float | None, report: Report) -> int:
     if expansion is None:
-        expansion = notes.expansion()
-        if expansion != 1:
-            report(f"its metadata says it is slowed {expansion:g} times. Read it at its true rate.")
+        expansion = _noted_expansion(stated_hz, notes, report)
     elif not 0 < expansion < math.inf:
         raise AudioError(f"a time expansion of {expansion} is impossible. Give a factor such as 10.")
     rate_hz = stated_hz * expansion

@@ -10,6 +10,9 @@ import numpy as np
 
 from tymbal.audio.riff import Format, Riff
 from tymbal.audio.source import BLOCK_SAMPLES, Block, Report, Source
+from tymbal.errors import AudioError
+
+MAX_SKIPPED_DAYS = 7
 
 _INTEGER, _FLOAT = 1, 3
 _SAMPLE_BYTES = {_INTEGER: (1, 2, 3, 4), _FLOAT: (4, 8)}
@@ -43,6 +46,8 @@ def open_wav(path: Path, file: BinaryIO, riff: Riff, report: Report) -> Source |
     if held and held != stated:
         report(f"its header says {stated:,} samples but it holds {held:,}. Read what it holds.")
     markers = _find_markers(path, file, riff) if (form.encoding, form.channels, width) == (_INTEGER, 1, 2) else []
+    if sum(skipped for _, skipped in markers) > MAX_SKIPPED_DAYS * 86_400 * form.rate_hz:
+        raise AudioError(f"its trigger gaps come to over {MAX_SKIPPED_DAYS} days, so it is damaged. Leave it out.")
     if markers:
         report("a triggered AudioMoth recording. Put the skipped time back as silence.")
     runs = list(_runs(riff, form, markers))

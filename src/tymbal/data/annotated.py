@@ -23,7 +23,7 @@ class Collection:
     found: list[Annotations] = field(default_factory=list)
     untimed: list[str] = field(default_factory=list)  # tables of whole clips, which are read only when named
     orphans: list[str] = field(default_factory=list)  # annotations without a recording
-    unreadable: list[str] = field(default_factory=list)  # named after a recording, but in no known format
+    unreadable: dict[str, str] = field(default_factory=dict)  # why, for those that are named after a recording
 
 
 def read_single(table: Table, label_column: str | None) -> Annotations:
@@ -32,17 +32,25 @@ def read_single(table: Table, label_column: str | None) -> Annotations:
     path = str(table.folder / Path(table.name).name)
     below = functools.cache(lambda: Recordings(walk(table.folder, AUDIO_SUFFIXES)))
     around = functools.cache(lambda: Recordings(_around(table.folder)))
-    moved = []
+    moved: list[str] = []
+    # Scored tables are written into another folder than the one that their paths count from.
+    here = "./" * ("score" in columns.keys(table))
 
     def locate(name: str) -> str:
         if not name and not Path(path).exists():
             raise DataError(f"{table.name}: it names no recording. Add a column 'file'.")
         if name and found.exact_paths:
-            return as_written(name, str(table.folder))
+            exact = as_written(name, str(table.folder))
+            if os.path.exists(exact) or not Path(path).exists():  # noqa: PTH110
+                return exact
+            above = existing(name if os.path.isabs(name) else here + name, table.folder)  # noqa: PTH117
+            moved.extend([above] if above else [])
+            return above or exact
         if name and (file := existing(name, table.folder)):
             return file
         for recordings in (below, around):
-            if file := recordings().at(name, path) if name else recordings().named_like(path):
+            file = recordings().at(name, path) if name else recordings().named_like(path)
+            if file and (recordings is below or not Path(file).with_name(Path(path).name).exists()):
                 moved.extend([file] if Path(file).parent != table.folder else [])
                 return file
         if not name:
@@ -62,6 +70,7 @@ def read_single(table: Table, label_column: str | None) -> Annotations:
 def collect(tables: list[str], audio: list[str], encoding: str | None, label_column: str | None) -> Collection:
     """Read the annotation files among `tables`. A file that is something else raises no error."""
     recordings, collection = Recordings(audio, tables), Collection()
+    by_name: list[tuple[Annotations, str]] = []
 
     def locate(name: str, path: str) -> str | None:
         if name:
@@ -71,12 +80,13 @@ def collect(tables: list[str], audio: list[str], encoding: str | None, label_col
     for path in tables:
         try:
             table = open_table(Path(path), encoding=encoding, label_column=label_column)
-        except DataError:
-            table = None
-        if table is None or format_of(table, label_column) is None:
+            if format_of(table, label_column) is None:
+                parse(table, label_column)  # which says what the table lacks
+        except DataError as error:
             with contextlib.suppress(DataError):
-                collection.unreadable += [path] if recordings.named_like(path) else []
-        elif table.header and not _is_timed(table):
+                collection.unreadable |= {path: str(error)} if recordings.named_like(path) else {}
+            continue
+        if table.header and not _is_timed(table):
             collection.untimed.append(path)
         elif not table.header and recordings.named_like(path) is None:
             # Any list of numbers looks like Audacity's labels, so only its name can vouch for it.
@@ -86,9 +96,29 @@ def collect(tables: list[str], audio: list[str], encoding: str | None, label_col
             found = _located(parsed, functools.partial(locate, path=path))
             if found.events or found.eventless or not (parsed.events or parsed.eventless):
                 collection.found.append(found)
+                if len(files := found.recordings()) == 1 and not existing(min(parsed.recordings()), Path(path).parent):
+                    by_name.append((found, files.pop()))
             else:
                 collection.orphans.append(path)
+    strays = _strays(by_name, collection.found)
+    collection.found = [each for each in collection.found if each.name not in strays]
+    collection.orphans += sorted(strays)
     return collection
+
+
+def _strays(by_name: list[tuple[Annotations, str]], found: list[Annotations]) -> set[str]:
+    """The tables that were matched from elsewhere to a recording with a table of its own beside it."""
+    served = {
+        (file, each.guessed)
+        for each in found
+        for file in each.recordings()
+        if Path(file).parent == Path(each.name).parent
+    }
+    return {
+        each.name
+        for each, file in by_name
+        if (file, each.guessed) in served and not Path(file).is_relative_to(Path(each.name).parent)
+    }
 
 
 def _is_timed(table: Table) -> bool:

@@ -43,6 +43,8 @@ class Annotations:
         Whether the labels are a machine's.
     exact_paths
         Whether files are where the table says, and not where they were on some other day or computer.
+    channel_by_default
+        Whether channel 1 is stated for any file, so that it means something only beside other channels.
     notes
         What to report, worded so that equal notes from many files can be told once.
     """
@@ -53,4 +55,8 @@ class Annotations:
     eventless: list[str] = field(default_factory=list)
     guessed: bool = False
     exact_paths: bool = False
+    channel_by_default: bool = False
     notes: list[str] = field(default_factory=list)
+
+    def recordings(self) -> set[str]:
+        return {event.file for event in self.events} | set(self.eventless)

@@ -7,6 +7,7 @@ from tymbal.audio.files import AUDIO_SUFFIXES, IMAGE_SUFFIXES, walk
 from tymbal.data.annotated import Collection, collect
 from tymbal.data.annotations import BACKGROUND_NAMES, Annotations, Event, Report
 from tymbal.data.columns import key
+from tymbal.data.outputs import ADD_VERDICTS, RESULTS_FILE, SURVEY_FILE, marks_output
 from tymbal.data.tables import TABLE_SUFFIXES
 from tymbal.errors import DataError
 
@@ -17,7 +18,7 @@ def read_folder(folder: Path, encoding: str | None, label_column: str | None, re
         raise DataError(f"{folder}: cannot be read. Check its permissions.")
     root = folder.resolve()
     inside = len(str(root / "_")) - 1
-    found = list(walk(root, AUDIO_SUFFIXES + IMAGE_SUFFIXES + TABLE_SUFFIXES))
+    found = _files(folder, root, report)
     tables = [file for file in found if file.lower().endswith(TABLE_SUFFIXES)]
     found = [file for file in found if not file.lower().endswith(TABLE_SUFFIXES)]
     audio = [file for file in found if not file.lower().endswith(IMAGE_SUFFIXES)]
@@ -31,21 +32,40 @@ def read_folder(folder: Path, encoding: str | None, label_column: str | None, re
     classes = set(tops.values())
 
     collection = collect(tables, audio if tables else [], encoding, label_column)
-    annotated = {file for each in collection.found for file in _recordings(each)}
+    if collection.unreadable and not any(each.events for each in collection.found):
+        path, why = next(iter(collection.unreadable.items()))
+        raise DataError(f"{why}\nFiles such as {path} are in no known format. If they hold no labels, move them away.")
+    annotated = {file for each in collection.found for file in each.recordings()}
     if collection.found and not _are_classes(root, classes, collection.found, len(annotated) < len(audio) / 2):
         _report_unused(folder, collection, [file for file in audio if file not in annotated], report)
         return _people_first(folder, collection.found, report)
 
-    beside = [table for table in tables if os.sep not in table[inside:] and not table.lower().endswith(".txt")]
+    sheets = [table for table in tables if not table.lower().endswith(".txt")]
+    beside = [table for table in sheets if os.sep not in table[inside:]]
     if len(classes) < 2:
         _explain(folder, collection, beside, classes, loose)
+    if label_column is not None:
+        raise DataError(f"{folder}: its labels are the folders' names. Omit --label-column, or give a table.")
     if loose:
         report(f"{folder}: left out {len(loose)} file(s) in no class folder, such as {loose[0]}.")
-    if unused := [each.name for each in collection.found] + collection.orphans + beside:
+    if unused := [each.name for each in collection.found] + collection.orphans + collection.untimed + beside + sheets:
         report(f"{folder}: took the labels from the folders' names, not from {unused[0][inside:]}.")
     meanings = {top: _meaning(folder / top) for top in sorted(classes)}
     events = [event._replace(file=file) for file, top in tops.items() for event in meanings[top]]
     return [Annotations(str(folder), events)]
+
+
+def _files(folder: Path, root: Path, report: Report) -> list[str]:
+    """Recordings, images and tables, but not those in a subfolder that `detect` or `evaluate` wrote."""
+    signs = (SURVEY_FILE, RESULTS_FILE)
+    if (root / SURVEY_FILE).exists():
+        raise DataError(f"{folder}: this is a survey, which holds a model's guesses. {ADD_VERDICTS}")
+    found = list(walk(root, AUDIO_SUFFIXES + IMAGE_SUFFIXES + TABLE_SUFFIXES + signs))
+    marked = [Path(file).parent for file in found if file.endswith(signs) and marks_output(Path(file))]
+    outputs = tuple(f"{output}{os.sep}" for output in marked if output != root)
+    if outputs:
+        report(f"{folder}: left out {len(outputs)} folder(s) of tymbal's results, such as {outputs[0]}.")
+    return [file for file in found if not (file.lower().endswith(signs) or file.startswith(outputs))]
 
 
 def _meaning(folder: Path) -> list[Event]:
@@ -59,10 +79,6 @@ def _meaning(folder: Path) -> list[Event]:
     ]
 
 
-def _recordings(found: Annotations) -> set[str]:
-    return {event.file for event in found.events} | set(found.eventless)
-
-
 def _are_classes(folder: Path, tops: set[str], found: list[Annotations], few: bool) -> bool:
     """Whether the top folders are classes that happen to hold annotation files, and not sites or days."""
     if len(tops) < 2:
@@ -73,7 +89,7 @@ def _are_classes(folder: Path, tops: set[str], found: list[Annotations], few: bo
     # BirdNET's classes are `Scientific name_Common name`.
     names = {key(name) for top in tops for name in [top, *top.split("_")]} - {""}
     named = bool(names & labels) or not names.isdisjoint(BACKGROUND_NAMES)
-    stray = few and len(found) == len(_recordings(found[0])) == 1
+    stray = few and len(found) == len(found[0].recordings()) == 1
     if not all(each.guessed for each in found):
         within = all(Path(each.name).relative_to(folder).parts[0] in tops for each in found)
         return within and (stray or (few and named))
@@ -88,8 +104,8 @@ def _are_classes(folder: Path, tops: set[str], found: list[Annotations], few: bo
 
 def _people_first(folder: Path, found: list[Annotations], report: Report) -> list[Annotations]:
     """Drop a machine's guesses about recordings that a person has annotated."""
-    checked = {file for each in found if not each.guessed for file in _recordings(each)}
-    outranked = [each for each in found if each.guessed and _recordings(each) & checked]
+    checked = {file for each in found if not each.guessed for file in each.recordings()}
+    outranked = [each for each in found if each.guessed and each.recordings() & checked]
     for each in outranked:
         each.events = [event for event in each.events if event.file not in checked]
         each.eventless = [file for file in each.eventless if file not in checked]
@@ -102,7 +118,7 @@ def _report_unused(folder: Path, collection: Collection, unannotated: list[str],
     for files, what in [
         (unannotated, "recording(s) with no annotation file"),
         (collection.orphans, "annotation file(s) with no recording"),
-        (collection.unreadable, "file(s) named after a recording but in no known format"),
+        ([*collection.unreadable], "file(s) named after a recording but in no known format"),
         (collection.untimed, "table(s) without times"),
     ]:
         if files:
@@ -119,10 +135,6 @@ def _explain(folder: Path, collection: Collection, beside: list[str], classes: s
     if tables := collection.untimed or beside:
         names = " or ".join(tables[:3])
         raise DataError(f"{folder}: it has no folder for each class, but it holds a table. Give {names} instead.")
-    if collection.unreadable:
-        raise DataError(
-            f"{folder}: files such as {collection.unreadable[0]} are in no known format. Give one alone to see why."
-        )
     if not classes:
         cause = "its recordings are not in class folders" if loose else "no recordings found"
         raise DataError(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tymbal.data import audacity, birdnet, columns, kaleidoscope, onehot, plain, raven
 from tymbal.data.annotations import Annotations
+from tymbal.data.outputs import ADD_VERDICTS
 from tymbal.data.tables import IsHeader, Table, read_table
 from tymbal.errors import DataError
 
@@ -43,6 +44,8 @@ def format_of(table: Table, label_column: str | None = None) -> Format | None:
 
 def parse(table: Table, label_column: str | None = None) -> Annotations:
     """Read a table's events, with the files as it names them."""
+    if "verdict" in columns.keys(table) and columns.key(label_column or "") != "verdict":
+        raise DataError(f"{table.name}: it has a column 'verdict', so its labels may be wrong ones. {ADD_VERDICTS}")
     if (kind := format_of(table, label_column)) is None:
         names = ", ".join(repr(name[:40]) for name in table.header[:20] if name)
         raise DataError(

@@ -26,9 +26,10 @@ def read(table: Table, label_column: str | None) -> Annotations:
     channels = columns.channels(table, columns.find(table, "channel"), first=0)
     spans = columns.spans(table, times if len(times) == 2 else [], by_program=True)
     labels = [[part for part in map(str.strip, cell.split(",")) if part] for cell in table.column(label)]
+    rows = zip(files, labels, *spans, channels, *columns.groups_and_folds(table), strict=True)
     events = [
-        Event(file, _NO_SPECIES.get(columns.key(part), part), start, end, channel)
-        for file, parts, start, end, channel in zip(files, labels, *spans, channels, strict=True)
+        Event(file, _NO_SPECIES.get(columns.key(part), part), start, end, channel, group=group, fold=fold)
+        for file, parts, start, end, channel, group, fold in rows
         for part in parts
     ]
     found = Annotations(table.name, events, scope="span", guessed=_is_guess(name))

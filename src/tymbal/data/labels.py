@@ -61,6 +61,7 @@ def read_labels(
           said of other classes.
     """
     report = report or (lambda message: None)
+    _check_encoding(encoding)
     if isinstance(source, pd.DataFrame):
         table = table_from_frame(source)
         if not table.rows:
@@ -88,6 +89,13 @@ def read_labels(
     return labels[["file", "label", "start", "end", *stated]].reset_index(drop=True)
 
 
+def _check_encoding(encoding: str | None) -> None:
+    try:
+        "a".encode("utf-8" if encoding is None else encoding)
+    except (LookupError, ValueError):
+        raise DataError(f"There is no encoding called {encoding!r}. Name one such as cp1250 or shift_jis.") from None
+
+
 def _notes(found: list[Annotations]) -> list[str]:
     """Each note once, however many files it is about."""
     sources: dict[str, list[str]] = {}
@@ -112,6 +120,8 @@ def _join(found: list[Annotations]) -> pd.DataFrame:
         sizes.append(len(each.events) + len(quiet))
     labels = pd.DataFrame(events, columns=list(Event._fields))
     labels["source"] = np.repeat(np.arange(len(found)), sizes)
+    if not (labels["channel"] > 1).any():
+        labels.loc[np.repeat(np.array([each.channel_by_default for each in found], bool), sizes), "channel"] = np.nan
     scopes = np.repeat(np.array([each.scope for each in found], object), sizes)
     labels["scope"] = [own or usual for own, usual in zip(labels["scope"].tolist(), scopes, strict=True)]
     return labels

@@ -3,6 +3,7 @@
 from tymbal.data import columns
 from tymbal.data.annotations import BACKGROUND, Annotations, Event
 from tymbal.data.tables import Table
+from tymbal.errors import DataError
 
 _NOT_CLASSES = {"file", "start", "end", "duration", "group", "fold", "channel"}
 
@@ -17,6 +18,8 @@ def fits(keys: list[str], below: list[str]) -> bool:
 
 def read(table: Table, label_column: str | None) -> Annotations:
     """Read an event for each 1, and one of background for a row of zeros."""
+    if label_column is not None:
+        raise DataError(f"{table.name}: it has a column for each class and no {label_column!r}. Omit --label-column.")
     files = columns.filled(table, columns.with_role(table, "file") or 0, "file")
     times = columns.time_columns(table)
     present: list[list[str]] = [[] for _ in files]

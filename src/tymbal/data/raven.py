@@ -18,8 +18,9 @@ _PATH = ("beginpath", "beginfile")
 _OFFSET = ("fileoffsets", "fileoffset")
 _OWN = {"selection", "view", *_PATH, *_OFFSET}
 # Raven's measurements carry a unit or are numbers, but for these.
-_NEVER_LABELS = re.compile(r"(?:begin|end)(?:file|path|date|clock|hour).*|(?:note|comment|remark)s?|selection|view")
-_UNIT = re.compile(r"\([^()]*\)$")
+_ABOUT_SELECTION = re.compile(r"(?:begin|end)(?:file|path|date|clock|hour).*|selection|view")
+_REMARKS = re.compile(r"(?:note|comment|remark)s?")
+_UNIT = re.compile(r"\((?:m?s|h[hms]*|k?Hz|dB\w*|k?U|[mu\u00b5\u03bc]?Pa|bits|samples|frames|%)(?![^\W\d])[^()]*\)$")
 _OFFSET_ROUNDING_S = 0.00051
 _WRITTEN = (
     *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"),
@@ -35,13 +36,15 @@ def read(table: Table, label_column: str | None) -> Annotations:
     """Read one event for each selection and channel, with times in its own recording."""
     keys = set(columns.keys(table))
     by_birdnet = {"commonname", "speciescode", "confidence"} <= keys
-    found = Annotations(table.name, scope="span" if by_birdnet else "recording")
+    found = Annotations(table.name, scope="span" if by_birdnet else "recording", channel_by_default=True)
     if not table.rows:
         return replace(found, guessed=by_birdnet)
     label = columns.find(table, "commonname") if by_birdnet and label_column is None else _label(table, label_column)
     name = "" if label is None else table.header[label]
     if name and label_column is None and columns.role(name) != "label":
         found.notes.append(f"took the labels from the column {name!r}.")
+    if label is None and (texts := ", ".join(repr(table.header[index]) for index in _text_columns(table)[:20])):
+        found.notes.append(f"took no labels from the text in {texts}. To do so, give --label-column.")
     found.guessed = birdnet.is_guess(name) if by_birdnet else {"score", "beginpath", "annotation"} <= keys
     for event in _merge_views(table, _rows(table, label)):
         if by_birdnet and event.label == "nocall":
@@ -55,13 +58,24 @@ def _label(table: Table, label_column: str | None) -> int | None:
     """The one filled column that has a label's name, or else the one that holds text."""
     if label_column is not None:
         return columns.named(table, label_column)
-    known, other = [], []
-    for index, name in enumerate(table.header):
-        if columns.role(name) == "label":
-            known += [index] if any(table.column(index)) else []
-        elif not (columns.role(name) or _UNIT.search(name) or _NEVER_LABELS.fullmatch(columns.key(name))):
-            other += [index] if any(cell and not columns.is_number(cell) for cell in set(table.column(index))) else []
-    return columns.only(table, "label", known or other)
+    names = table.header
+    known = [index for index, name in enumerate(names) if columns.role(name) == "label" and any(table.column(index))]
+    candidates = known or [
+        index
+        for index in _text_columns(table)
+        if not (columns.role(name := names[index]) or _UNIT.search(name) or _REMARKS.fullmatch(columns.key(name)))
+    ]
+    return columns.only(table, "label", candidates)
+
+
+def _text_columns(table: Table) -> list[int]:
+    return [
+        index
+        for index, key in enumerate(columns.keys(table))
+        if not _ABOUT_SELECTION.fullmatch(key)
+        and columns.role(key) in (None, "group")
+        and any(cell and not columns.is_number(cell) for cell in set(table.column(index)))
+    ]
 
 
 def _rows(table: Table, label: int | None) -> list[Event]:
@@ -78,7 +92,9 @@ def _rows(table: Table, label: int | None) -> list[Event]:
         no_thousands=any("," in cell for cell in table.column(begin)),
     )
     channels = columns.channels(table, columns.find(table, "channel"), first=1)
-    cells = zip(files, table.column(label), begins, ends, channels, lows, highs, strict=True)
+    cells = zip(
+        files, table.column(label), begins, ends, channels, lows, highs, *columns.groups_and_folds(table), strict=True
+    )
     events = [Event(*row) for row in cells]
     return _placed(table, events, offsets, in_sequence=len({*paths} - {""}) > 1 or len({*names} - {""}) > 1)
 
@@ -120,7 +136,9 @@ def _merge_views(table: Table, events: list[Event]) -> list[Event]:
             raise table.error(row, f"one selection is both {kept.label!r} and {event.label!r}. Make its views agree.")
         waveform = view.casefold().startswith("waveform")
         better = math.isnan(kept.high_hz) or not (waveform or math.isnan(event.high_hz))
-        merged[key] = (event if better else kept)._replace(label=kept.label or event.label)
+        merged[key] = (event if better else kept)._replace(
+            label=kept.label or event.label, group=kept.group or event.group
+        )
     return list(merged.values())
 
 

@@ -11,7 +11,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import charset_normalizer
 import pandas as pd
@@ -83,6 +83,8 @@ def read_table(path: Path, is_header: IsHeader, is_unquoted: IsHeader, *, encodi
         raise DataError(f"{path}: this is an old or locked Excel workbook. Save it as xlsx or CSV.")
     if data.startswith(b"PK\3\4"):
         return _read_workbook(path, data, is_header)
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS + 1:
+        raise _too_large(path)
     return _read_text(path, _decode(path, data, encoding), is_header, is_unquoted)
 
 
@@ -146,6 +148,13 @@ def _text(cell: object) -> str:
     return "" if cell is None else str(cell)
 
 
+def _shown(cell: Any) -> str:
+    """A workbook's cell, with the leading zeros that its format adds."""
+    text = _text(cell.value)
+    padded = text.isdigit() and not isinstance(cell.value, str) and set(cell.number_format) == {"0"}
+    return text.zfill(len(cell.number_format)) if padded else text
+
+
 def _too_large(path: Path) -> DataError:
     return DataError(
         f"{path}: too large for a table of labels. The limits are {MAX_TABLE_BYTES >> 20} MiB, "
@@ -166,7 +175,7 @@ def _decode(path: Path, data: bytes, encoding: str | None) -> str:
         return text
     try:
         return data.decode(encoding)
-    except (LookupError, UnicodeError) as error:
+    except UnicodeError as error:
         raise DataError(f"{path}: cannot be read as {encoding!r} ({error}). Name another encoding.") from None
 
 
@@ -218,7 +227,7 @@ def _read_workbook(path: Path, data: bytes, is_header: IsHeader) -> Table:
             for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()
-                    sheets[sheet.title] = list(_limited(path, (list(map(_text, row)) for row in sheet.values)))
+                    sheets[sheet.title] = list(_limited(path, (list(map(_shown, row)) for row in sheet.rows)))
     except DataError:
         raise
     except Exception as error:  # openpyxl has no error class of its own for a damaged workbook

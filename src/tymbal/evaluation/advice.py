@@ -93,9 +93,8 @@ def advise_on_clips(found: "Evaluation") -> list[Advice]:
 def advise_on_events(found: "EventEvaluation") -> list[Advice]:
     classes = found.per_class.set_index("label").query("recordings > 0")
     scores, metric = classes["average_precision"], "average precision"
-    if ((found.truth == 1).any(axis=0) & ~(found.truth == 0).any(axis=0)).any():
-        # A class that is in every recording has perfect average precision, however badly it is found.
-        scores, metric = (2 / (1 / classes["precision"] + 1 / classes["recall"])).fillna(0), "F1"
+    if scores.isna().any():
+        scores, metric = classes["f1"].fillna(classes["recall"]).dropna(), "F1"
     advice = list(_weak_classes(scores, metric, found.learned_from, None))
     alarms = found.false_alarms
     if len(suspects := alarms.query("suspect")):
@@ -141,7 +140,8 @@ def _weak_classes(
         own, (title, cure, noun) = table[table["kind"] == kind], wording[str(kind)]
         sizes = [f", {count(size, noun)}" for size in own[f"{noun}s"]] if noun else [""] * len(own)
         named = some(
-            f"{name} ({score:.0%}{size})" for name, score, size in zip(own.index, own["score"], sizes, strict=True)
+            f"{name} ({metric} {score:.0%}{size})"
+            for name, score, size in zip(own.index, own["score"], sizes, strict=True)
         )
         text = f"{cost:.0%} of the shortfall in {metric} comes from {named}. {cure}."
         yield Advice(str(kind), title, text, tuple(own.index))
@@ -159,7 +159,7 @@ def _on_random_folds(score: float, random: float) -> Advice:
 
 
 def _place(row: pd.Series) -> str:
-    return short_path(row["file"]) + f" at {row['start']:.1f} s" * bool(row["start"])
+    return short_path(row["file"]) + f" at {row['start']:.1f} s" * bool(row["start"] > 0)
 
 
 def _commonest(labels: pd.Series) -> tuple[str, ...]:

@@ -87,6 +87,7 @@ class Evaluation:
         """Each tested clip with its `label`, the `predicted` one, its `score` and its `split`."""
         names = np.array(self.classes)
         return self.tested[["file", "start", "end", "label", "split"]].assign(
+            start=self.tested["start"].mask(self.tested["end"].isna() & (self.tested["start"] == 0)),
             label=np.where(self._truth < 0, self.tested["label"], names[self._truth]),
             predicted=names[self._predicted],
             score=self.probabilities.max(axis=1),

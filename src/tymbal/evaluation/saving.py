@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from tymbal.data.outputs import OUR_RESULTS, RESULTS_FILE
 from tymbal.data.tables import write_csv
 from tymbal.errors import TymbalError
 from tymbal.files import check_writable, replacing
@@ -47,7 +48,7 @@ def numbered(folder: Path, evaluations: int) -> list[Path]:
 
 def save_results(folder: Path, summary: dict[str, Any], tables: Mapping[str, pd.DataFrame]) -> None:
     _check(folder, tables)
-    with replacing(folder / "results.json") as temporary:
+    with replacing(folder / RESULTS_FILE) as temporary:
         temporary.write_text(json.dumps(summary, indent=2), encoding="utf-8")
     for name, table in tables.items():
         write_csv(table.drop(columns="clip", errors="ignore"), folder / f"{name}.csv")
@@ -61,7 +62,7 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
 def _check(folder: Path, tables: Iterable[str]) -> None:
     if (folder / store.FILE_NAME).exists():
         raise TymbalError(f"{folder}: this is a survey's folder, with a report of its own. Choose another.")
-    check_writable(folder / "results.json", ours=rb'(?s)\A\{\s*"(accuracy|cmap|metric)":.*"(grouping|paired)":')
+    check_writable(folder / RESULTS_FILE, ours=OUR_RESULTS)
     check_writable(folder / markup.FILE_NAME, ours=re.escape(markup.signature("evaluation")).encode())
     for name in tables:
         check_writable(folder / f"{name}.csv", ours=rf"\A{_HEADERS[name]}".encode())

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tymbal.data.clips import Clip
+from tymbal.evaluation import metrics
 from tymbal.evaluation.advice import Advice, advise_on_events, doubted
 from tymbal.evaluation.ranking import average_precision, mean_precision, mean_precision_interval
 from tymbal.evaluation.saving import EVENT_TABLES, records, save_results
@@ -63,11 +64,16 @@ class EventEvaluation:
 
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
-        """A 95% interval from resampling groups."""
-        if np.isnan(self.cmap):
-            return {}
-        truth, peaks = self.truth[:, self._counted], self.peaks[:, self._counted]
-        return {"cmap": mean_precision_interval(truth, peaks, self.tested["unit"].to_numpy())}
+        """95% intervals for cmAP, precision and recall, from resampling groups."""
+        found = {}
+        if not np.isnan(self.cmap):
+            truth, peaks = self.truth[:, self._counted], self.peaks[:, self._counted]
+            found["cmap"] = mean_precision_interval(truth, peaks, self.tested["unit"].to_numpy())
+        judged = self.detections.dropna(subset="right")
+        for name, rows, hits in ("precision", judged, judged["right"] == 1), ("recall", self.calls, _found(self.calls)):
+            if len(rows):
+                found[name] = self._share_interval(rows["file"], hits)
+        return found
 
     @cached_property
     def per_class(self) -> pd.DataFrame:
@@ -92,7 +98,11 @@ class EventEvaluation:
             pd.Index(self.classes, name="label"),
         )
         table = table.fillna({"false_alarms_per_hour": 0})
-        table.loc[list(self.irrefutable), ["average_precision", "false_alarms_per_hour"]] = np.nan
+        table.loc[list(self.irrefutable), "false_alarms_per_hour"] = np.nan
+        # Where no recording lacks a class, its average precision is perfect however badly it is found.
+        table["average_precision"] = table["average_precision"].where(self._counted & (self.truth == 0).any(axis=0))
+        f1 = (2 / (1 / table["precision"] + 1 / table["recall"])).mask(table["recall"] == 0, 0)
+        table.insert(len(table.columns) - 1, "f1", f1)
         return table.reset_index()
 
     @cached_property
@@ -145,21 +155,25 @@ class EventEvaluation:
 
     @property
     def verdict(self) -> str:
-        headline, scores = "There is no cmAP", self.scores
-        for low, high in self.intervals.values():
-            headline = (
-                f"cmAP {self.cmap:.1%} (95% interval {low:.1%} to {high:.1%}) over {count(len(self.counted), 'class')}"
-            )
+        def stated(name: str) -> str:
+            low, high = self.intervals[name]
+            return f"{self.scores[name]:.1%} (95% interval {low:.1%} to {high:.1%})"
+
         phrases = {
             "recall": "{:.0%} of calls are found",
             "precision": "{:.0%} of detections are right",
             "false_alarms_per_hour": "there are {:,.1f} false alarms an hour in all",
         }
-        known = [phrase.format(scores[name]) for name, phrase in phrases.items() if not np.isnan(scores[name])]
+        known = [text.format(self.scores[name]) for name, text in phrases.items() if not np.isnan(self.scores[name])]
+        rates = f"At the thresholds, {'; '.join(known)}."
+        if "cmap" in self.intervals:
+            headline = f"cmAP {stated('cmap')} over {count(len(self.counted), 'class')}"
+        else:
+            headline = " and ".join(f"{name} {stated(name)}" for name in self.intervals).capitalize() or "No score"
+            rates += " There is no cmAP."
         return (
             f"{headline}, on {count(self.tested['file'].nunique(), 'recording')} "
-            f"in {count(self.tested['unit'].nunique(), 'group')}, by {self.protocol}.\n"
-            f"At the thresholds, {'; '.join(known)}.\n"
+            f"in {count(self.tested['unit'].nunique(), 'group')}, by {self.protocol}.\n{rates}\n"
             f"Kept on one side of each split: {self.grouping}."
         )
 
@@ -190,6 +204,13 @@ class EventEvaluation:
     @cached_property
     def _counted(self) -> NDArray[np.bool_]:
         return np.isin(self.classes, self.counted)
+
+    def _share_interval(self, files: pd.Series, hits: pd.Series) -> tuple[float, float]:
+        """That of the share of hits. Testing a recording in several splits does not make for more cases."""
+        groups = files.map(self.tested.drop_duplicates("file").set_index("file")["unit"]).to_numpy()
+        cases = len(hits) * (~self.tested.duplicated(["file", "unit"])).mean()
+        missed = np.where(hits, 0, 1)
+        return metrics.intervals(np.zeros_like(missed), missed, groups, 2, np.array([cases]))["accuracy"]
 
     def _score(self, rows: NDArray[np.bool_]) -> dict[str, float]:
         splits = self.tested["split"][rows].unique()

@@ -139,7 +139,9 @@ def decode(tensors: Mapping[str, NDArray[Any]], given: Sequence[Node] = ()) -> t
             runs = issubclass(kind, Bundle) or (issubclass(kind, Step | BatchStep) and hasattr(kind, "compute"))
             if not runs or kind.revision != entry["revision"]:
                 step = f"{entry['kind']} {entry['revision']}"
-                raise ModelError(f"its step {step[:60]!r} comes from a newer tymbal")
+                older = runs and entry["revision"] < kind.revision
+                maker = "an older tymbal, so the model must be trained again" if older else "a newer tymbal"
+                raise ModelError(f"its step {step[:60]!r} comes from {maker}")
             nodes.append(kind(**restore(entry["settings"])))
             _check_settings(nodes[-1])
         _check_graph(nodes[len(given) :])

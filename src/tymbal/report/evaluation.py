@@ -73,12 +73,14 @@ def write_event_report(found: "EventEvaluation", folder: Path) -> None:
     pairs = pd.concat([right, found.confusions])
     matrix = figures.confusion_matrix(pairs, "Marked", "Detected", "detections", True) if len(pairs) else None
     points = figures.reliability(found.candidates["right"].to_numpy(), found.candidates["score"].to_numpy(), _BINS)
+    ranked = found.per_class["average_precision"].notna()
+    metric = "average_precision" if ranked.any() else "f1"
     _write(
         found,
         folder,
         _verdict(found, "cmap", {}, [f"Counted in cmAP: {some(found.counted)}."] * bool(found.counted)),
         _overview(matrix, points, "Score of a detection", "Detections below the thresholds count here too."),
-        _classes(found, "average_precision", found.truth, found.peaks, "recordings"),
+        _classes(found, metric, np.where(ranked, found.truth, np.nan), found.peaks, "recordings"),
         _event_mistakes(found),
     )
 
@@ -106,7 +108,7 @@ def _verdict(found: Found, metric: str, others: dict[str, float], more: Sequence
     yield [tag("p", line) for line in [*rest, *more]]
     if metric in found.intervals:
         yield figures.interval_strip(found.scores[metric], *found.intervals[metric], others)
-    ranked = sorted(found.scores.items(), key=lambda score: score[0] != metric)
+    ranked = sorted(found.scores.items(), key=lambda score: (np.isnan(score[1]), score[0] != metric))
     yield tiles((title_of(name), number(value) if "hour" in name else percent(value)) for name, value in ranked)
     unread = [f"Left out {count(len(found.unreadable), 'unreadable clip')}, listed at the end."] * bool(
         found.unreadable
@@ -125,7 +127,7 @@ def _overview(matrix: Html | None, points: NDArray[Any], score_is: str, remark: 
 
 def _classes(found: Found, metric: str, truth: NDArray[Any], scores: NDArray[Any], items: str) -> Html:
     """`truth` and `scores` of the `items` have a column for each class."""
-    classes = found.per_class.sort_values(metric, kind="stable")
+    classes = found.per_class.sort_values([metric, "f1"] if metric == "average_precision" else metric, kind="stable")
     tested = [place for place in classes.index if (truth[:, place] == 1).any()]
     panels = []
     for place in tested[: figures.MOST_CLASSES]:
@@ -134,10 +136,7 @@ def _classes(found: Found, metric: str, truth: NDArray[Any], scores: NDArray[Any
         area = f"AP {np.diff(recalls) @ precisions[1:]:.0%}"
         panels.append(figures.class_panel(found.classes[place], area, curve, figures.reliability(*own, _CLASS_BINS)))
     cut = f" These are the weakest {len(panels)} of {len(tested):,} classes." * (len(panels) < len(tested))
-    return section(
-        "Each class",
-        note(f"The weakest come first, by {title_of(metric).lower()}."),
-        _table(classes),
+    curves = [
         tag("h3", "Precision against recall, and calibration"),
         note(
             f"Left: precision against recall across {items}, as the threshold falls; AP, the average precision, is the "
@@ -145,7 +144,9 @@ def _classes(found: Found, metric: str, truth: NDArray[Any], scores: NDArray[Any
             f"All axes run from 0 to 1.{cut}"
         ),
         tag("div", panels, class_="panels"),
-    )
+    ]
+    order = note(f"The weakest come first, by {_TITLES.get(metric, title_of(metric).lower())}.")
+    return section("Each class", order, _table(classes), curves if panels else None)
 
 
 def _members(found: "Evaluation") -> Html | None:

@@ -30,8 +30,8 @@ class Detections:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.verdicts = Verdicts(folder)
         self.folder, self.about = self.verdicts.folder, self.verdicts.about
+        self.recordings = self.verdicts.recordings
         with Survey(self.folder) as survey:
-            self.recordings = survey.recordings()
             parts = [survey.events(recording).tobytes() for recording in self.recordings]
         self.events = np.frombuffer(b"".join(parts), EVENT)
         self.owners = np.repeat(np.arange(len(parts)), [len(part) // EVENT.itemsize for part in parts])

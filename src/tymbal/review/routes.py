@@ -98,7 +98,7 @@ def routes(found: Detections) -> Blueprint:
             "folder": str(found.folder / FOLDER_NAME),
             "kept": int(table["kept"].sum()),
             "total": len(found.events),
-            "thresholds": int(table["threshold"].notna().sum()),
+            "thresholds": int(np.isfinite(table["threshold"]).sum()),
         }
 
     return api

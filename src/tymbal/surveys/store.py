@@ -18,10 +18,11 @@ from tymbal.audio.clock import find_start
 from tymbal.audio.files import natural_key
 from tymbal.audio.notes import Notes
 from tymbal.data.events import EVENT
+from tymbal.data.outputs import SURVEY_FILE
 from tymbal.errors import SurveyError
 
 FORMAT_VERSION = 1
-FILE_NAME = "survey.sqlite"
+FILE_NAME = SURVEY_FILE
 Clock = Literal["auto", "name", "end", "none"]
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS about (json TEXT);
@@ -30,7 +31,7 @@ CREATE TABLE IF NOT EXISTS recordings (
     listened_s REAL, rate_hz INTEGER, start_time TEXT, time_source TEXT, detections INTEGER, tables TEXT
 );
 CREATE TABLE IF NOT EXISTS events (path BLOB PRIMARY KEY, events BLOB);
-CREATE TABLE IF NOT EXISTS moves (old BLOB PRIMARY KEY, new BLOB);
+CREATE TABLE IF NOT EXISTS moves (old BLOB, new BLOB);
 """
 
 
@@ -116,7 +117,7 @@ class Survey:
             return np.empty(0, EVENT)
         with self._reporting():
             found = self._connection.execute("SELECT events FROM events WHERE path = ?", [os.fsencode(recording.path)])
-            return np.frombuffer(found.fetchone()[0], EVENT)
+            return np.frombuffer((found.fetchone() or [b""])[0], EVENT)
 
     def save(self, results: Iterable[tuple[Recording, NDArray[Any] | None]]) -> None:
         """Store recordings with their events, all or none. None leaves a recording's events as they are."""
@@ -135,15 +136,20 @@ class Survey:
         with self._reporting(), self._connection as connection:
             for table in "recordings", "events":
                 connection.executemany(f"UPDATE {table} SET path = :new WHERE path = :old", pairs)
-            moves = {old: paths.get(new, new) for old, new in self.moves().items()} | paths
+            moves = {(old, paths.get(new, new)) for old, news in self.moves().items() for new in news} | {
+                *paths.items()
+            }
             connection.execute("DELETE FROM moves")
-            kept = [(os.fsencode(old), os.fsencode(new)) for old, new in moves.items() if old != new]
+            kept = [(os.fsencode(old), os.fsencode(new)) for old, new in sorted(moves) if old != new]
             connection.executemany("INSERT INTO moves VALUES (?, ?)", kept)
 
-    def moves(self) -> dict[str, str]:
-        """The present path for each former one."""
+    def moves(self) -> dict[str, list[str]]:
+        """For each former path, the present paths of the recordings that have had it."""
+        moves: dict[str, list[str]] = {}
         with self._reporting():
-            return {os.fsdecode(old): os.fsdecode(new) for old, new in self._connection.execute("SELECT * FROM moves")}
+            for old, new in self._connection.execute("SELECT * FROM moves"):
+                moves.setdefault(os.fsdecode(old), []).append(os.fsdecode(new))
+        return moves
 
     def forget(self, recordings: Iterable[Recording]) -> None:
         paths = [[os.fsencode(recording.path)] for recording in recordings]
@@ -158,12 +164,15 @@ class Survey:
             if connection.execute("SELECT 1 FROM about").fetchone():
                 before = self._read_about().settings
                 changed = [name for name, value in about.settings.items() if before.get(name) != value]
-                if changed and connection.execute("SELECT 1 FROM recordings WHERE status != 'failed'").fetchone():
+                results = "SELECT 1 FROM recordings WHERE status = 'ok' OR detections > 0"
+                if changed and connection.execute(results).fetchone():
                     other = "another model" if "model" in changed else f"{changed[0]}={before.get(changed[0])}"
                     raise SurveyError(
                         f"{self.folder}: the results here were made with {other.replace('=None', ' not set')}, and "
                         "must not be mixed with others. Choose another folder, or give the same model and settings."
                     )
+                for table in ("recordings", "events") if changed else ():
+                    connection.execute(f"DELETE FROM {table}")
             connection.execute("DELETE FROM about")
             connection.execute("INSERT INTO about VALUES (?)", [json.dumps(vars(about))])
         return about
@@ -188,6 +197,15 @@ class Survey:
             ) from error
         except sqlite3.DatabaseError as error:
             raise SurveyError(f"{self._path}: damaged ({error}). Restore it, or scan into another folder.") from error
+
+
+def file_version(path: str) -> str:
+    """A file's size and modification time; empty if it cannot be reached."""
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns}"
 
 
 def _row(recording: Recording) -> list[Any]:

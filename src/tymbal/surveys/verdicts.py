@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from tymbal.errors import SurveyError, no_such
-from tymbal.progress import log
-from tymbal.surveys.store import Recording, Survey
+from tymbal.progress import count, log
+from tymbal.surveys.store import Recording, Survey, file_version
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 FILE_NAME = "verdicts.jsonl"
 Kind = Literal["right", "wrong", "other", "unsure"]
-_SAME_S = 1e-6
+_SAME_S, _SAME_SCORE = 1e-6, 1e-4
 _LONGEST_LABEL = 200
 
 
@@ -43,18 +43,24 @@ class Verdicts:
     Attributes
     ----------
     given
-        The standing verdict on each detection that has one.
+        The standing verdict on each detection that has one. Those on audio that has been replaced are left out.
+    recordings
+        The survey's, as they were when it was opened.
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
         with Survey(self.folder) as survey:
-            self.about, self._moves = survey.about, survey.moves()
+            self.about, self._moves, self.recordings = survey.about, survey.moves(), survey.recordings()
+        self._by_path = {each.path: each for each in self.recordings}
         self.given: dict[Detection, Verdict] = {}
         self._path = self.folder / FILE_NAME
         self._replaced: list[tuple[Detection, Verdict | None]] = []
+        self._outdated: set[Detection] = set()
         self._bytes_read = 0
         self.refresh()
+        if self._outdated:
+            log.warning(f"{folder}: left out {count(len(self._outdated), 'verdict')} on audio that has been replaced.")
 
     def give(
         self,
@@ -72,14 +78,10 @@ class Verdicts:
         Pass `sampled` when going through the order "sample", so that the verdict counts towards precision.
         """
         name = os.fspath(file)
-        if (recording := self._recordings.get(name)) and label in self.about.classes:
-            with Survey(self.folder) as survey:
-                events = survey.events(recording)
-            near = (abs(events["start"] - start) <= _SAME_S) & (abs(events["end"] - end) <= _SAME_S)
-            if found := events[near & (events["label"] == self.about.classes.index(label))].tolist():
-                detection = Detection(recording.path, found[0][0], found[0][1], label)
-                self.record(detection, Verdict(verdict, new_label, sampled))
-                return
+        recording = self._by_path.get(name) or self._by_name.get(name)
+        if recording and (event := self._event(Detection(recording.path, start, end, label))):
+            self.record(Detection(recording.path, *event[:2], label), Verdict(verdict, new_label, sampled))
+            return
         raise SurveyError(
             f"{self.folder}: {label!r} was not detected in {name} from {start:g} to {end:g} s. "
             "Give a row of detections.csv."
@@ -96,7 +98,7 @@ class Verdicts:
         elif verdict.new_label:
             raise SurveyError(f"A new label goes with the verdict 'other', not with {verdict.verdict!r}.")
         sampled = verdict.sampled or self.given.get(detection, verdict).sampled  # a correction stays in the sample
-        self._append(detection._asdict() | verdict._asdict() | {"sampled": bool(sampled)})
+        self._append(detection, verdict._asdict() | {"sampled": bool(sampled)})
 
     def undo(self) -> Detection | None:
         """Take back the latest verdict that still stands, whenever it was given. Returns what it was about."""
@@ -104,7 +106,7 @@ class Verdicts:
         if not self._replaced:
             return None
         detection, before = self._replaced[-1]
-        self._append(detection._asdict() | (before._asdict() if before else {"verdict": None}) | {"undo": True})
+        self._append(detection, (before._asdict() if before else {"verdict": None}) | {"undo": True})
         return detection
 
     def labels(self) -> list[str]:
@@ -131,10 +133,30 @@ class Verdicts:
             self._bytes_read += len(line)
 
     @cached_property
-    def _recordings(self) -> dict[str, Recording]:
+    def _by_name(self) -> dict[str, Recording]:
+        return {each.name: each for each in self.recordings}
+
+    def _event(self, detection: Detection) -> tuple[float, float, float] | None:
+        """The detection's start, end and score as the survey has them, if it does."""
+        if detection.label not in self.about.classes:
+            return None
         with Survey(self.folder) as survey:
-            recordings = survey.recordings()
-        return {each.name: each for each in recordings} | {each.path: each for each in recordings}
+            events = survey.events(self._by_path[detection.file])
+        near = (abs(events["start"] - detection.start) <= _SAME_S) & (abs(events["end"] - detection.end) <= _SAME_S)
+        own = events[near & (events["label"] == self.about.classes.index(detection.label))]
+        return next(((start, end, score) for start, end, _, score in own.tolist()), None)
+
+    def _present(self, judged: Detection, version: str, score: float | None) -> Detection | None:
+        """The detection under the path that its audio has now. A new version is the same audio if it scores alike."""
+        paths = [path for path in (judged.file, *self._moves.get(judged.file, ())) if path in self._by_path]
+        places = [judged._replace(file=path) for path in paths]
+        for place in places:
+            if self._by_path[place.file].version == version:
+                return place
+        for place in places if score is not None else ():
+            if (event := self._event(place)) and math.isclose(event[2], score or 0, abs_tol=_SAME_SCORE):
+                return place
+        return None
 
     def _spelled(self, label: str) -> str:
         from tymbal.data.annotations import BACKGROUND
@@ -146,8 +168,10 @@ class Verdicts:
             raise SurveyError(f"The verdict 'other' needs a new label, of 1 to {_LONGEST_LABEL} printable characters.")
         return known[spellings.index(own)] if own in spellings else own
 
-    def _append(self, change: dict[str, Any]) -> None:
-        line = json.dumps({"format": FORMAT_VERSION} | change).encode() + b"\n"
+    def _append(self, detection: Detection, change: dict[str, Any]) -> None:
+        event = self._event(detection)
+        audio = {"version": self._by_path[detection.file].version, "score": event and round(event[2], 6)}
+        line = json.dumps({"format": FORMAT_VERSION} | detection._asdict() | audio | change).encode() + b"\n"
         try:
             with self._path.open("a+b") as file:
                 file.seek(max(file.tell() - 1, 0))
@@ -164,12 +188,14 @@ class Verdicts:
     def _apply(self, change: dict[str, Any]) -> None:
         if change["format"] > FORMAT_VERSION:
             raise SurveyError(f"{self._path}: these verdicts come from a newer tymbal. Upgrade to read them.")
-        file = self._moves.get(str(change["file"]), str(change["file"]))
-        detection = Detection(file, float(change["start"]), float(change["end"]), str(change["label"]))
+        judged = Detection(str(change["file"]), float(change["start"]), float(change["end"]), str(change["label"]))
         verdict = Verdict(change["verdict"], str(change.get("new_label", "")), bool(change.get("sampled")))
         known = verdict.verdict in (None, *get_args(Kind)) and (verdict.verdict == "other") == bool(verdict.new_label)
-        if not (known and 0 <= detection.start <= detection.end < math.inf):
+        if not (known and 0 <= judged.start <= judged.end < math.inf):
             raise ValueError(change)
+        if (detection := self._present(judged, change["version"], change["score"])) is None:
+            (self._outdated.add if verdict.verdict else self._outdated.discard)(judged)
+            return
         before = self.given.pop(detection, None)
         if verdict.verdict:
             self.given[detection] = verdict
@@ -200,13 +226,25 @@ def read_verdicts(folder: Path) -> "pd.DataFrame":
     """
     verdicts = Verdicts(folder)
     absent: dict[Detection, bool] = {}
-    for detection, (kind, new_label, _) in verdicts.given.items():  # oldest first, so the latest word stands
+    files = {detection.file for detection in verdicts.given}
+    changed = {
+        each.path
+        for each in verdicts.recordings
+        if each.path in files and file_version(each.path) not in ("", each.version)
+    }
+    given = {detection: verdict for detection, verdict in verdicts.given.items() if detection.file not in changed}
+    if changed:
+        log.warning(
+            f"{folder}: left out {count(len(verdicts.given) - len(given), 'verdict')} on recordings that have changed, "
+            f"such as {min(changed)}. Scan them again to keep the verdicts on those whose sound is the same."
+        )
+    for detection, (kind, new_label, _) in given.items():  # oldest first, so the latest word stands
         if kind != "unsure":
             absent[detection] = kind != "right"
         if new_label:
             absent[detection._replace(label=new_label)] = False
     if not absent:
-        found = "every verdict here is 'unsure'" if verdicts.given else "this survey has no verdicts"
+        found = "every verdict here is 'unsure'" if given else "this survey has no verdicts"
         raise SurveyError(f"{folder}: {found}. Give some with `tymbal review`, or leave the folder out.")
     rows = as_table(absent)[["file", "label", "start", "end"]]
     reading = {name: value for name in ("channel", "expansion") if (value := verdicts.about.settings.get(name))}

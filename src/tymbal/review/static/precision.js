@@ -29,7 +29,7 @@ const total = (bands, name) => bands.reduce((sum, band) => sum + band[name], 0);
 
 function sample(bands) {
   const kinds = ["right", "wrong", "unsure", "skipped"].filter((kind) => total(bands, kind));
-  if (!kinds.length) return "No sample yet. Only verdicts in the order “Sample across scores” count here.";
+  if (!kinds.length) return "No sample yet. Judge in the order “Sample across scores” to draw one.";
   return `Sample: ${kinds.map((kind) => `${grouped(total(bands, kind))} ${kind}`).join(", ")}.`;
 }
 

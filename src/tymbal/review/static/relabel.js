@@ -4,6 +4,7 @@ import { byId, element } from "./elements.js";
 
 const SHOWN = 8;
 const plain = (text) => text.normalize("NFKC").toLowerCase().replace(/\s/g, "");
+const bare = (text) => plain(text).normalize("NFD").replace(/[\u0300-\u036f]/g, "");
 
 /** Resolves to the label, or to null if the question is closed. */
 export function askLabel(known) {
@@ -49,7 +50,7 @@ export function askLabel(known) {
 
 /** The labels that hold the text, those that equal or start with it first, then the text itself if it is new. */
 function matches(known, text) {
-  const rank = (label) => (plain(label) === plain(text) ? -1 : plain(label).indexOf(plain(text)));
-  const found = known.filter((label) => plain(label).includes(plain(text))).sort((a, b) => rank(a) - rank(b));
+  const rank = (label) => (plain(label) === plain(text) ? -1 : bare(label).indexOf(bare(text)));
+  const found = known.filter((label) => bare(label).includes(bare(text))).sort((a, b) => rank(a) - rank(b));
   return [...found.slice(0, SHOWN), ...(text && !found.some((label) => rank(label) < 0) ? [text] : [])];
 }
