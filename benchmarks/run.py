@@ -12,6 +12,7 @@ import review
 import scanning
 import speed
 import timed_events
+import weather
 
 
 def functions() -> Iterator[str]:
@@ -51,6 +52,7 @@ def main() -> None:
         "best": lambda _: accuracy.scores(tables(), "best", []),
         "encoder": lambda _: accuracy.scores(tables(), "best", [given("birdnet")]),
         "events": lambda _: timed_events.scores(tables("*/events.csv")[0]),
+        "weather": lambda _: weather.measure(tables("esc10/labels.csv")[0], tables(), tables("*/events.csv")[0]),
         "verdicts": lambda scratch: timed_events.review_round(tables("*/events.csv")[0], scratch),
     }
     parser = argparse.ArgumentParser(description=__doc__)

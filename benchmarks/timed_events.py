@@ -32,7 +32,7 @@ def review_round(table: Path, scratch: Path) -> Iterator[str]:
     heard = rows.groupby("label")["file"].nunique()
 
     def cmap(model: tymbal.Model) -> float:
-        classes = tymbal.evaluate(test, model=model).per_class.set_index("label")
+        classes = tymbal.evaluate(test, model=model, min_recordings=1).per_class.set_index("label")
         return 100 * classes["average_precision"][heard >= 10].mean()
 
     first = tymbal.train(training)

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from tymbal.data.clips import as_clips
 from tymbal.errors import DataError
 from tymbal.graph.runner import Runner
-from tymbal.recipes.registry import Encoders
+from tymbal.recipes.registry import Encoders, Recipe
 from tymbal.training import train
 
 
@@ -39,7 +39,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        recipe: str = "fast",
+        recipe: Recipe | str = "fast",
         *,
         options: dict[str, Any] | None = None,
         encoders: Encoders = (),

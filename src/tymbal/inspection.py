@@ -53,7 +53,9 @@ def inspect(
             middle_hz=("middle_hz", "median"),
         )
     )
-    rates = table.groupby("rate_hz", as_index=False).agg(clips=("file", "size"), classes=("label", "nunique"))
+    by_rate = table.groupby("rate_hz")["file"]
+    rates = pd.DataFrame({"recordings": by_rate.nunique()} if dataset.timed else {"clips": by_rate.size()})
+    rates = rates.assign(classes=dataset.labelled().groupby("rate_hz")["label"].nunique()).fillna(0).reset_index()
     duplicates = table.loc[table["copy"].duplicated(keep=False), ["copy", "file", "start", "end", "label"]]
     duplicates = duplicates.sort_values("copy", kind="stable")
     conflicts = duplicates[duplicates.groupby("copy")["label"].transform("nunique") > 1]

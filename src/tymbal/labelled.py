@@ -12,8 +12,9 @@ from tymbal.data.arranging import as_recordings, as_spans, completed, has_events
 from tymbal.data.clips import Clip, as_clips
 from tymbal.data.groups import groups_from_paths
 from tymbal.data.labels import merge_spellings, read_labels
+from tymbal.data.marks import is_background
 from tymbal.errors import DataError
-from tymbal.progress import count, log
+from tymbal.progress import count, log, some
 
 _SPAN = ["file", "start", "end", "channel", "expansion"]
 _GIVEN = "the given groups"
@@ -85,11 +86,11 @@ def read_data(
         source = data if isinstance(data, pd.DataFrame) else name
         rows = read_labels(source, encoding=encoding, label_column=label_column, report=log.warning)
         timed = not clips and has_events(rows)
-        rows = completed(_with_verdicts(rows, reviews))
+        rows = completed(_with_verdicts(_as_asked(rows, name, channel, expansion), reviews), timed, log.warning)
         table = as_recordings(rows, partial) if timed else as_spans(rows)
         spans = table[_SPAN].astype(object).where(table[_SPAN].notna(), None).to_numpy().tolist()
         found = [
-            Clip(Path(file), file, start or 0.0, end, channel or (own and int(own)), slowed or expansion)
+            Clip(Path(file), file, start or 0.0, end, own and int(own), slowed)
             for file, start, end, own, slowed in spans
         ]
         table = table.drop(columns=_SPAN)
@@ -105,18 +106,36 @@ def read_data(
     return _grouped_by(Labelled(name, found, table, _GIVEN if "group" in table else None, timed), group_by)
 
 
+def _as_asked(rows: pd.DataFrame, name: str, channel: int | None, expansion: float | None) -> pd.DataFrame:
+    """The rows with the channel and expansion to read them with. Marks on other channels are left out."""
+    if channel and "channel" in rows and rows["channel"].nunique() > 1:
+        elsewhere = rows["channel"].notna() & (rows["channel"] != channel)
+        if elsewhere.all():
+            raise DataError(f"{name}: nothing is marked on channel {channel}. Choose another, or leave it out.")
+        log.warning(f"{name}: left out {count(elsewhere.sum(), 'row')} on other channels than {channel}.")
+        rows = rows[~elsewhere]
+    asked = {"channel": channel, "expansion": expansion}
+    return rows.assign(**{column: value for column, value in asked.items() if value is not None})
+
+
 def _with_verdicts(labels: pd.DataFrame, reviews: Sequence[str | os.PathLike[str]]) -> pd.DataFrame:
-    """Verdicts belong to no fold, so with any the folds are dropped."""
     folders = [reviews] if isinstance(reviews, str | os.PathLike) else reviews
     if not folders:
         return labels
     from tymbal.surveys.verdicts import read_verdicts
 
+    added = pd.concat([read_verdicts(Path(folder)) for folder in folders], ignore_index=True)
     if "fold" in labels:
+        log.warning("Verdicts belong to no fold, so the fold column is not used.")
         labels = labels.drop(columns="fold")
-    joined = pd.concat([labels, *(read_verdicts(Path(folder)) for folder in folders)], ignore_index=True)
-    spelled = merge_spellings(joined["label"].tolist(), "With the verdicts, the labels", log.warning)
-    return joined.fillna({"group": ""}).assign(label=spelled)
+    joined = pd.concat([labels, added], ignore_index=True).fillna({"group": ""})
+    joined["label"] = merge_spellings(joined["label"].tolist(), "With the verdicts, the labels", log.warning)
+    log.info(f"Verdicts add {count((~added['absent']).sum(), 'call')} and {count(added['absent'].sum(), 'absence')}.")
+    known, judged = joined["label"][: len(labels)], joined["label"][len(labels) :][~added["absent"].to_numpy()]
+    sizes = judged[~judged.isin(known) & ~judged.map(is_background)].value_counts()
+    if len(sizes):
+        log.warning(f"New classes from the verdicts: {some(f'{label} ({size})' for label, size in sizes.items())}.")
+    return joined
 
 
 def _grouped_by(labelled: Labelled, pattern: str | None) -> Labelled:
@@ -127,7 +146,13 @@ def _grouped_by(labelled: Labelled, pattern: str | None) -> Labelled:
     root = f"{(home if home.is_dir() else home.parent).resolve()}{os.sep}"
     paths = [clip.name.removeprefix(root) for clip in labelled.clips]
     given = _GIVEN if "group" in labelled.table else None
-    table = labelled.table.assign(matched=groups_from_paths(paths, pattern))
+    # An empty file will be left out whatever it is called.
+    hollow = [
+        isinstance(clip.source, Path) and clip.source.is_file() and not clip.source.stat().st_size
+        for clip in labelled.clips
+    ]
+    groups = iter(groups_from_paths([path for path, empty in zip(paths, hollow, strict=True) if not empty], pattern))
+    table = labelled.table.assign(matched=["" if empty else next(groups) for empty in hollow])
     return replace(labelled, table=table, grouped_by=", ".join(filter(None, [given, f"the pattern {pattern}"])))
 
 

@@ -1,6 +1,7 @@
 """Messages and progress bars, both on standard error, and the wording that they share."""
 
 import logging
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 _NAMED = 8
+_QUIET_S = 30
 log = logging.getLogger("tymbal")
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 _bars = Progress(
@@ -26,11 +28,24 @@ _bars = Progress(
 
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Show a bar while the block runs; yields the function that advances it. Bars may nest."""
+    """Show a bar while the block runs; yields the function that advances it. Bars may nest.
+
+    Where there is no terminal, as in a log, a line now and then stands in for it.
+    """
     task = _bars.add_task(description, total=total)
     _bars.start()
+    told, finished = time.monotonic(), 0
+
+    def advance(done: int) -> None:
+        nonlocal told, finished
+        _bars.advance(task, done)
+        finished += done
+        if _bars.disable and time.monotonic() - told > _QUIET_S:
+            told = time.monotonic()
+            log.info(f"{description}: {finished:,} of {total:,}.")
+
     try:
-        yield lambda done: _bars.advance(task, done)
+        yield advance
     finally:
         _bars.remove_task(task)
         if not _bars.tasks:

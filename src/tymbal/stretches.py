@@ -44,6 +44,11 @@ def cut(clips: list[Clip], table: pd.DataFrame, runner: Runner) -> tuple[list[Cl
         if len(late) > _TOLERATED * sum(len(calls(own)) for own in table["marks"]):
             raise DataError(f"{problem} Give times in true seconds from the start of each file, even if it is slowed.")
         log.warning(f"{problem} They are left out.")
+    ends = zip(clips, table["marks"], durations_s, strict=True)
+    if long := some(
+        clip.name for clip, own, s in ends if any(m.start_s < s < m.end_s - 1 < np.inf for m in calls(own))
+    ):
+        log.warning(f"Calls run past the end of {long}. They are cut there.")
     _warn_of_untimed(clips, table["marks"], durations_s)
     marks = _measured(stretches, marks, lengths_s, runner)
     return stretches, with_marks(table.iloc[rows], marks)

@@ -38,7 +38,7 @@ def announce(recipe: Recipe, plan: Plan, fits: int) -> None:
         log.warning(note)
     cost = plan.cost
     seconds = cost.once_s + fits * cost.fit_s
-    if seconds > LONG_S:
+    if seconds > LONG_S / 2:
         log.warning(
             f"Expect roughly {count(round(seconds / cores() / 60) or 1, 'minute')} on {count(cores(), 'core')}, "
             f"{cost.cache_bytes / 1e9:.1f} GB of cache and a model of {cost.model_bytes / 1e6:,.0f} MB. "

@@ -25,7 +25,7 @@ from tymbal.learners.ridge import Similarity
 from tymbal.model import Model
 from tymbal.progress import count, log
 from tymbal.recipes.plan import Plan
-from tymbal.recipes.registry import Encoders, Recipe, default_recipe
+from tymbal.recipes.registry import Encoders, Recipe, as_recipe
 from tymbal.steps.encoded import Embed
 from tymbal.steps.frames import Peak
 from tymbal.teaching import LONG_S, announce, as_detector, training_set
@@ -41,7 +41,7 @@ def train(
     rate_hz: int | None = None,
     groups: Iterable[Any] | None = None,
     group_by: str | None = None,
-    recipe: str | None = None,
+    recipe: Recipe | str | None = None,
     options: Mapping[str, Any] | None = None,
     encoders: Encoders = (),
     reviews: Sequence[str | os.PathLike[str]] = (),
@@ -70,7 +70,7 @@ def train(
     if not isinstance(output, str | os.PathLike | None):
         raise DataError("The second argument of train is the model's file. Give the labels as labels=...")
     labelled = read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by, reviews=reviews)
-    chosen = Recipe(recipe or default_recipe(labelled.timed), options, encoders)
+    chosen = as_recipe(recipe, options, encoders, labelled.timed)
     chosen.require_suits(labelled.timed, "marks" in labelled.table)
     if output is not None:
         check_writable(Path(output), ours=MODEL_MARK)
@@ -134,7 +134,7 @@ def _validation_score(dataset: Dataset, training: Training, tallies: NDArray[Any
         return None
     scores = {"precision": float(right / max(right + wrong, 1)), "recall": float(found / marked)}
     verdict = (
-        f"At a score of 0.5, {found:,.0f} of {count(int(marked), 'call')} in {count(len(set(groups)), 'group')} "
+        f"{found:,.0f} of {count(int(marked), 'call')} in {count(len(set(groups)), 'group')} "
         f"were found, and {right:,.0f} of {count(int(right + wrong), 'detection')} were right."
     )
     if (telling := (truth == 1).any(axis=0) & (truth == 0).any(axis=0)).any():

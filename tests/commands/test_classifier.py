@@ -42,3 +42,9 @@ def test_bad_input_is_an_error(tmp_path):
         classifier.fit(SOUNDS, LABELS[:3])
     with pytest.raises(tymbal.TymbalError, match=r"absent\.wav"):
         classifier.fit(SOUNDS, LABELS).predict([tmp_path / "absent.wav"])
+
+
+def test_a_recipe_with_its_options_can_stand_for_the_name(calls):
+    files = sorted(calls.parent.glob("[ow]*/*.wav"))
+    fitted = tymbal.Classifier(tymbal.Recipe("fast", {"bands": 64})).fit(files, [file.parent.name for file in files])
+    assert fitted.model_.info["choices"]["bands"] == 64

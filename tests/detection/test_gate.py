@@ -9,8 +9,9 @@ from noises import coloured, weathers
 
 import tymbal
 from tymbal.audio import Sound
+from tymbal.graph.route import run_sounds
 from tymbal.steps.windows import place_windows
-from tymbal.synthetic import RATE_HZ, synthesise, write_soundscape
+from tymbal.synthetic import CALLS, RATE_HZ, synthesise, write_soundscape
 
 WEATHER = [Sound(noise.astype(np.float32), 48_000) for noise in weathers(10, 48_000).values()]
 
@@ -65,6 +66,15 @@ def test_one_clip_at_a_low_rate_does_not_hide_that_a_class_cannot_be_held():
     model = tymbal.train([sounds[0].resampled(6000), *sounds[1:]], labels=["owl"] * 12 + ["wren"] * 12, check=False)
     (file,) = model.detect(sounds[-1].resampled(6000)).attrs["files"]
     assert (file["status"], "wren lie above" in file["reason"]) == ("narrow", True)
+
+
+@pytest.mark.parametrize("noise", [1e-2, 1e-3, 1e-5])
+def test_a_cleaner_call_than_any_in_training_is_found_too(model_file, noise):
+    time_s = np.arange(RATE_HZ // 2) / RATE_HZ
+    owl = 0.4 * CALLS["owl"](time_s, 1) * np.hanning(len(time_s)) ** 0.3
+    samples = np.pad(owl, 2 * RATE_HZ) + np.random.default_rng(0).normal(0, noise, 4 * RATE_HZ + len(owl))
+    (found,) = run_sounds(tymbal.load(model_file).root.scanner, [Sound(np.float32(samples), RATE_HZ)])
+    assert found[:, 3:].max() > 0.5
 
 
 def test_hiss_is_found_if_it_is_a_class():

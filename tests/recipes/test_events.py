@@ -102,6 +102,15 @@ def test_an_empty_recording_does_not_make_validation_divide_the_others(annotated
     assert not set(training.groups[training.validation]) & set(training.groups[~training.validation])
 
 
+def test_reading_options_apply_to_the_data_and_not_to_verdicts(tmp_path):
+    row = next(beep_model().detect(write_beeps(tmp_path / "a.wav"), tmp_path / "survey").itertuples())
+    Verdicts(tmp_path / "survey").give(row.file, row.start, row.end, row.label, "right")
+    rows = pd.DataFrame({"file": "b.wav", "start": [1, 2], "end": [1.5, 3], "label": ["x", "y"], "channel": [1, 2]})
+    data = tymbal.read_data(rows, clips=True, channel=2, expansion=10, reviews=[tmp_path / "survey"])
+    assert [(clip.channel, clip.expansion) for clip in data.clips] == [(2, 10), (None, None)]
+    assert data.table["label"].tolist() == ["y", "low"]
+
+
 def test_verdicts_are_added_for_their_own_class_only(annotated, tmp_path):
     file = write_beeps(tmp_path / "field" / "a.wav", 6, [(1, 1.5, "low"), (3, 3.5, "low"), (5, 5.5, "high")])
     found, verdicts = beep_model(("Wren", "owl")).detect(file, tmp_path / "survey"), Verdicts(tmp_path / "survey")

@@ -1,6 +1,7 @@
 """BirdNET's training folders, and clips with other than one label."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
 from noises import coloured
@@ -66,6 +67,11 @@ def test_wrong_verdicts_teach_a_clip_model(cli, folders, tmp_path):
         m.predict(warbler, RATE_HZ, all_scores=True)["score:wren"].item() for m in (first, tymbal.load(tmp_path / "m"))
     )
     assert after < 0.2 < 0.5 < before
+
+
+def test_the_names_for_background_are_one_class():
+    rows = pd.DataFrame({"file": list("abcd"), "label": ["owl", "noise", "noise", "Silence"]})
+    assert tymbal.read_data(rows).table["label"].tolist() == ["owl", "noise", "noise", "noise"]
 
 
 def test_the_papers_recipes_say_that_they_need_one_label(folders):

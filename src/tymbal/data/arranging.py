@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tymbal.data.annotations import BACKGROUND, UNKNOWN
+from tymbal.data.annotations import BACKGROUND, UNKNOWN, Report
 from tymbal.data.groups import join_groupings
 from tymbal.data.marks import ALL_CHECKED, Mark, Marks, calls, is_background
 from tymbal.errors import DataError
@@ -29,13 +29,13 @@ def has_events(labels: pd.DataFrame) -> bool:
     return bool((labels["start"].notna() & (labels.get("scope", "") != "clip")).any())
 
 
-def completed(labels: pd.DataFrame) -> pd.DataFrame:
+def completed(labels: pd.DataFrame, timed: bool, report: Report) -> pd.DataFrame:
     """With every optional column but `group` and `fold`, and each point widened to its class's usual length."""
     labels = labels.assign(
         **{name: labels[name].fillna(value) if name in labels else value for name, value in _UNSTATED.items()}
     )
-    if not (labels["channel"] > 1).any():  # Raven says 1 for any file
-        labels["channel"] = math.nan
+    if not timed:
+        labels = _for_clips(labels, report)
     lengths = labels["end"] - labels["start"]
     if (points := lengths == 0).any():
         known = lengths.where(lengths > 0)
@@ -45,12 +45,26 @@ def completed(labels: pd.DataFrame) -> pd.DataFrame:
     return labels.astype({"absent": bool})
 
 
+def _for_clips(labels: pd.DataFrame, report: Report) -> pd.DataFrame:
+    """Without the spans that were not identified, and with one name for all kinds of background."""
+    doubtful = (labels["label"].str.casefold() == UNKNOWN) & labels["start"].notna()
+    if doubtful.all():
+        raise DataError("Every span is labelled 'unknown'. Label some with their class.")
+    if doubtful.any():
+        report(f"Left out {doubtful.sum():,} span(s) labelled 'unknown'.")
+    labels = labels[~doubtful].copy()
+    names = [name for name in labels["label"].value_counts().index if is_background(name)]
+    if len(names) > 1:
+        report(f"{' and '.join(map(repr, names))} are all background. Read them as {names[0]!r}.")
+        labels.loc[labels["label"].isin(names), "label"] = names[0]
+    return labels
+
+
 def as_spans(labels: pd.DataFrame) -> pd.DataFrame:
     """A row for each clip: `file`, `start`, `end`, `channel`, `expansion`, `label`, and `group` and `fold` where given.
 
     If any clip has several labels, or says nothing of some classes, all get `marks`.
     """
-    labels = labels[(labels["label"].str.casefold() != UNKNOWN) | labels["start"].isna()]
     span, kept = ["file", "start", "end", "channel", "expansion"], [*labels.columns.intersection(["group", "fold"])]
     several = labels.drop_duplicates([*span, "label"]).duplicated(span).any()
     if not (several or labels["absent"].any() or (labels["scope"] == "class").any()):

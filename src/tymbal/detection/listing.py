@@ -12,7 +12,7 @@ from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.detection.scanning import Job
 from tymbal.progress import count, log
-from tymbal.surveys.store import Recording, Survey
+from tymbal.surveys.store import Recording, Survey, file_version
 from tymbal.surveys.tables import set_aside
 
 
@@ -20,7 +20,9 @@ def jobs_for(survey: Survey, clips: Sequence[Clip]) -> list[Job]:
     """The recordings that are new, have changed, or failed last time. Those that are gone keep their results."""
     here = os.getcwd()
     named = {_path(clip, here): clip for clip in clips}
-    versions = {path: _version(path, clip) for path, clip in named.items()}
+    versions = {
+        path: clip.recording if isinstance(clip.source, Sound) else file_version(path) for path, clip in named.items()
+    }
     stored = {recording.path: recording for recording in survey.recordings()}
     failed = [path for path, each in stored.items() if each.status == "failed"]
     survey.forget([stored.pop(path) for path in failed if path in named or not os.path.lexists(path)])
@@ -82,16 +84,6 @@ def _common_folder(paths: Sequence[str]) -> str:
     return "".join(
         one + os.sep for one, _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False))
     )
-
-
-def _version(path: str, clip: Clip) -> str:
-    if isinstance(clip.source, Sound):
-        return clip.recording
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return ""
-    return f"{status.st_size} {status.st_mtime_ns}"
 
 
 def _new_stem(name: str, taken: set[str]) -> str:

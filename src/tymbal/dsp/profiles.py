@@ -68,4 +68,7 @@ def rising_band_hz(contrasts_db: NDArray[np.floating]) -> NDArray[np.float64]:
         return np.full(3, np.nan)
     usual = np.quantile(contrasts_db, 0.7, axis=0)
     rising = np.flatnonzero(usual > max(_CHANCE_RISE_DB * (1 + len(contrasts_db) ** -0.5), usual.max() / 2.5))
-    return CONTRAST_HZ[[rising[0], usual.argmax(), rising[-1]]] if len(rising) else np.full(3, np.nan)
+    if not len(rising):
+        return np.full(3, np.nan)
+    low_hz, peak_hz, high_hz = CONTRAST_HZ[[rising[0], usual.argmax(), rising[-1]]]
+    return np.array([min(low_hz, peak_hz / 1.5), peak_hz, max(high_hz, peak_hz * 1.5)])  # single calls stray further

@@ -1,23 +1,32 @@
 """Where something stands out in band levels, and a rough description that tells a call from weather."""
 
+from functools import reduce
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+
+from tymbal.dsp.levels import as_decibels, as_power
 
 _Array = NDArray[np.float32]
 _GROUPS = 8
 _RANGE_DB, _DEPTH_DB = 80, 20
 GRAIN_DB = 4  # how far plain noise strays above its median
+_CLEANEST_DB = 30
 _NARROW = 9  # bands
 _FLANK = 3  # bands from a ridge to its flanks
 
 
 def background_db(levels: _Array) -> _Array:
     """Each band's usual level, without any narrow steady sound, which may be a call."""
-    usual = np.pad(_median(levels[:, :: 1 + levels.shape[1] // 512])[:, 0], _NARROW - 1, "edge")
-    for extreme in np.min, np.max:
-        usual = extreme(sliding_window_view(usual, _NARROW), axis=1)
-    return usual
+    return _without_ridges(_median(levels[:, :: 1 + levels.shape[1] // 512])[:, 0])
+
+
+def _without_ridges(spectra: _Array) -> _Array:
+    spectra = spectra[..., np.arange(1 - _NARROW, spectra.shape[-1] + _NARROW - 1).clip(0, spectra.shape[-1] - 1)]
+    for extreme in np.minimum, np.maximum:
+        spectra = reduce(extreme, np.moveaxis(sliding_window_view(spectra, _NARROW, axis=-1), -1, 0))
+    return spectra
 
 
 def excess(levels: _Array, bars_db: _Array) -> _Array:
@@ -50,12 +59,25 @@ def spaced_peaks(values: NDArray[np.floating], apart: int) -> NDArray[np.intp]:
     return np.sort(np.array(taken, np.intp))
 
 
-def outline(windows: _Array, grain_db: _Array) -> _Array:
+def _at_a_distance(windows: _Array, hiss: _Array) -> _Array:
+    """The windows with more of their own background under whatever stands out by over `_CLEANEST_DB`.
+
+    A call from close by shows faint parts that other recordings of it lack, and would seem unlike them.
+    """
+    floors = _without_ridges(_median(windows)[..., 0])[..., None]
+    lifts_db = (windows - floors).max(axis=(1, 2), keepdims=True) - _CLEANEST_DB
+    close, windows = lifts_db[:, 0, 0] > 0, windows.copy()
+    windows[close] = as_decibels(as_power(windows[close]) + as_power((floors + lifts_db)[close]) * hiss)
+    return windows
+
+
+def outline(windows: _Array, grain_db: _Array, hiss: _Array) -> _Array:
     """Describe (windows, bands, columns) levels whatever their gain: what is steady, what stands out, and how narrow.
 
     Wind and rain rise and fall in many bands at once, where most calls make a ridge that lasts. Changes count in
-    units of `grain_db`, which is how far plain noise strays in each band.
+    units of `grain_db`, which is how far plain noise strays in each band. `hiss` is a window of its power.
     """
+    windows = _at_a_distance(windows, hiss)
     steady = _median(windows)
     # Far below the rest there is only a filter's stop band, or the flicker of a lossy codec.
     lowest = np.maximum(

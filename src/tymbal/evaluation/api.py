@@ -19,7 +19,7 @@ from tymbal.graph.runner import Runner
 from tymbal.labelled import Data, Labelled, read_data
 from tymbal.model import Model, load
 from tymbal.progress import named_apart
-from tymbal.recipes.registry import Encoders, Recipe, default_recipe
+from tymbal.recipes.registry import Encoders, Recipe, as_recipe, default_recipe
 from tymbal.teaching import announce
 
 _METRICS = ("balanced_accuracy", "accuracy", "macro_f1", "auc")
@@ -34,7 +34,7 @@ def evaluate(
     rate_hz: int | None = None,
     groups: Iterable[Any] | None = None,
     group_by: str | None = None,
-    recipe: str | None = None,
+    recipe: Recipe | str | None = None,
     options: Mapping[str, Any] | None = None,
     encoders: Encoders = (),
     model: Model | str | os.PathLike[str] | None = None,
@@ -71,7 +71,7 @@ def evaluate(
     """
     labelled = read_data(data, labels, rate_hz=rate_hz, groups=groups, group_by=group_by)
     if model is None:
-        chosen = Recipe(recipe or default_recipe(labelled.timed), options, encoders)
+        chosen = as_recipe(recipe, options, encoders, labelled.timed)
         tests = None if test is None else read_data(test, group_by=group_by)
         more: dict[str, Any] = {"min_recordings": min_recordings, "seed": seed, "scheduler": scheduler}
         return compare(

@@ -75,7 +75,7 @@ def score_model(
     protocol, grouping, cautions = "testing a saved model", ALWAYS_GROUPED, []
     if not is_new.any():
         protocol, grouping, is_new = "testing a saved model on its own training clips", "nothing", ~is_new
-        cautions = ["The model was trained on all these clips, so this score says nothing about new recordings."]
+        cautions = ["The model learned from every one of these recordings, so this score says nothing about new ones."]
     elif not is_new.all():
         cautions = [f"Left out {count((~is_new).sum(), 'clip')} from recordings that the model was trained on."]
     rows = np.flatnonzero(is_new)

@@ -51,7 +51,7 @@ class Crops:
             np.median([np.median(picture[:, :: 1 + picture.shape[1] // 16]) for picture in pictures])
         )
         calls, absences, checked = self._around(1), self._around(0), self._checked()
-        rest = 0.15 + 0.35 / len(classes)
+        rest = min(0.05 + 0.9 / len(classes) ** 0.5, 0.6)  # with few classes, most other calls are background
         shares = [1 - rest, min(len(absences) / max(len(calls), 1), _ABSENT_SHARE), rest]
         parts = [part.assign(weight=share * part["weight"] / part["weight"].sum()) for part, share in zip(
             (calls, absences, checked), shares, strict=True) if len(part)]  # fmt: skip

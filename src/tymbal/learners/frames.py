@@ -47,7 +47,7 @@ class TuneFrames(Learner):
     """A network is tuned without the validation recordings, which then calibrate it and set its thresholds.
 
     It goes on to learn from all the recordings, for the rest of the `steps`. What it holds out are the
-    validation recordings' `TALLIES` at a score of 0.5, before anything has been fitted to them.
+    validation recordings' `TALLIES`, each half of the groups being calibrated on the other half.
     """
 
     levels: Levels
@@ -71,8 +71,11 @@ class TuneFrames(Learner):
         held_marks, raw = list(compress(marks, held)), _uncalibrated(trial)
         scores = _calibrated(raw, logits, held_marks, training.classes)
         held_out = np.full((len(training.clips), len(TALLIES), len(training.classes)), np.nan)
-        for place, own, own_marks in zip(places[held], logits, held_marks, strict=True):
-            held_out[place] = _tally(raw, own, own_marks, training.classes, np.array([0.5]))[:, 0]
+        halves = np.unique(training.groups[places[held]], return_inverse=True)[1] % 2 == 0
+        for half in halves, ~halves:
+            other = _calibrated(raw, list(compress(logits, ~half)), list(compress(held_marks, ~half)), training.classes)
+            for place, own, own_marks in compress(zip(places[held], logits, held_marks, strict=True), half):
+                held_out[place] = _tally(other, own, own_marks, training.classes, np.array([other.thresholds]))[:, 0]
 
         if held.any():
             crops = Crops(self.levels, pictures, marks, training.classes, np.where(held, _CATCHING_UP, 1))
@@ -172,7 +175,10 @@ def _calibrated(
     table = np.array(rows).reshape(-1, 4)
     *weights, offset = fit_logistic(table[:, :2], table[:, 2], table[:, 3], _PRIOR, _PRIOR_DEVIATIONS)
     step = replace(step, weights=(weights[0], weights[1]), offset=offset)
-    tallies = (_tally(step, *pair, classes, CANDIDATES) for pair in zip(logits, marks, strict=True))
+    tallies = (
+        _tally(step, *pair, classes, np.tile(CANDIDATES[:, None], len(classes)))
+        for pair in zip(logits, marks, strict=True)
+    )
     _, right, wrong, found, marked = sum(tallies, np.zeros((len(TALLIES), len(CANDIDATES), len(classes))))
     return replace(step, thresholds=tuple(best_thresholds(right, wrong, found, marked[0]).tolist()))
 
@@ -180,7 +186,7 @@ def _calibrated(
 def _tally(
     step: FrameScores, logits: _Array, marks: Marks, classes: Sequence[str], thresholds: NDArray[Any]
 ) -> NDArray[Any]:
-    """The `TALLIES` of one recording, for each threshold and class."""
+    """The `TALLIES` of one recording, for each row of (rows, classes) thresholds and each class."""
     frames = step.moments(step.compute(logits), len(logits) * step.logits.frame_s)
     peak, right, wrong, found, marked = tallies = np.zeros((len(TALLIES), len(thresholds), len(classes)))
     peak[:] = frames.scores.max(axis=0)
@@ -191,7 +197,7 @@ def _tally(
         np.add.at(wrong[row], events["label"], verdicts == 0)
     for mark in calls(marks):
         marked[:, place := classes.index(str(mark.label))] += 1
-        found[:, place] += peak_during(mark, frames, place) >= thresholds
+        found[:, place] += peak_during(mark, frames, place) >= thresholds[:, place]
     return tallies
 
 

@@ -43,6 +43,7 @@ def fit_gate(levels: Levels, columns: int, held_out: NDArray[Any], training: Tra
     pictures = training.runner.each(levels, [training.clips[place] for place in order])
     white = white_power(levels, 16 * columns)
     grain_db = 10 * np.log10(np.quantile(white, 0.99, axis=1) / np.median(white, axis=1)).astype(np.float32)
+    hiss = white[:, columns : 2 * columns].copy()
     floors_db = np.stack([*map(background_db, pictures)])
 
     def standing(picture: _Array, floor_db: _Array) -> NDArray[Any]:
@@ -56,10 +57,10 @@ def fit_gate(levels: Levels, columns: int, held_out: NDArray[Any], training: Tra
     turns = np.resize(np.arange(len(order)), max(_CALLS, 2 * len(order)))
     windows = np.stack([_near_peak(pictures[turn], saliences[turn], rng) for turn in turns])
     again = turns[len(order) :]
-    windows[len(order) :] = _in_noise(windows[len(order) :], floors_db[again] + grain_db, noises(len(again)), rng)
-    parts = [outline(windows[at : at + _AT_ONCE], grain_db) for at in range(0, len(turns), _AT_ONCE)]
+    windows[len(order) :] = _elsewhere(windows[len(order) :], floors_db[again] + grain_db, noises(len(again)), rng)
+    parts = [outline(windows[at : at + _AT_ONCE], grain_db, hiss) for at in range(0, len(turns), _AT_ONCE)]
     for _ in range(max(_WEATHERS, 2 * len(turns)) // _AT_ONCE):
-        parts.append(outline(as_decibels(1e-7 * noises(_AT_ONCE)), grain_db))
+        parts.append(outline(as_decibels(1e-7 * noises(_AT_ONCE)), grain_db, hiss))
     features = np.concatenate(parts)
 
     wanted = present[order[turns]] & ~np.array([*map(is_background, training.classes)])
@@ -72,8 +73,8 @@ def fit_gate(levels: Levels, columns: int, held_out: NDArray[Any], training: Tra
     coefficients, likeness = solve_low_rank(kernel, targets[shuffled], penalties, folds[shuffled])
     of_calls, of_weather = np.split(likeness[np.argsort(shuffled), 0], [len(turns)])
 
-    hiss = as_decibels(white.copy())
-    chance = _BEYOND_CHANCE * float(standing(hiss, background_db(hiss)).max())
+    plain_noise = as_decibels(white.copy())
+    chance = _BEYOND_CHANCE * float(standing(plain_noise, background_db(plain_noise)).max())
     plain, originals = np.array([own.max() <= chance for own in saliences]), wanted[: len(order)].T
     steady = np.array([plain[own].sum() > own.sum() / 2 for own in originals])
     exempt = steady | [*map(is_weather, training.classes)]
@@ -85,6 +86,7 @@ def fit_gate(levels: Levels, columns: int, held_out: NDArray[Any], training: Tra
         levels=levels,
         columns=columns,
         grain_db=grain_db,
+        hiss=hiss,
         chance=chance,
         steady=steady,
         landmarks=landmarks,
@@ -120,10 +122,10 @@ def _near_peak(levels: _Array, standing: NDArray[Any], rng: np.random.Generator)
     return levels[:, first : first + columns]
 
 
-def _in_noise(windows: _Array, bars_db: _Array, noises: _Array, rng: np.random.Generator) -> _Array:
+def _elsewhere(windows: _Array, bars_db: _Array, noises: _Array, rng: np.random.Generator) -> _Array:
     """The windows as another recorder might have them: coloured, perhaps cut off above the call, and in noise.
 
-    That peaks 6 to 35 dB below the call, in the band where the call stands out most.
+    The noise peaks 6 to 35 dB below the call, where that stands out most.
     """
     peaks_db = windows.max(axis=2)
     rows, bands = np.arange(len(windows)), (peaks_db - bars_db).argmax(axis=1)

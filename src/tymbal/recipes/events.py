@@ -41,14 +41,14 @@ def events(
     window_s
         Seconds that each column hears.
     steps
-        Batches to train on; by default 70 times the root of the number of calls.
+        Batches to train on; by default 85 times the root of the number of calls.
     """
     calls = calls_in(clips)
     levels = choose_grid(
         clips, calls, fmin_hz=fmin_hz, fmax_hz=fmax_hz, knee_hz=knee_hz, hop_s=hop_s, window_s=window_s, bands=bands
     )
     if steps is None:
-        steps = int(np.clip(round(70 * len(calls) ** 0.5, -2), 500, 8000))
+        steps = int(np.clip(round(85 * len(calls) ** 0.5, -2), 500, 8000))
     if steps < 2:
         raise RecipeError(f"steps is {steps}. It must be 2 or more.")
     network = backbone(net)

@@ -15,6 +15,7 @@ from tymbal.recipes.front_end import check_band, choose_front_end, own_rate_hz
 from tymbal.steps.frames import HOPS_S, Levels
 
 BAND = ["low_hz", "middle_hz", "high_hz"]
+_FEWEST_CALLS = 3  # of a class, for its band to count
 _GATE_BANDS = 48
 _LONGEST_WINDOW = 1 << 22  # samples
 
@@ -57,9 +58,10 @@ def choose_grid(
     bands: int,
 ) -> Levels:
     """A grid that holds every class's calls, and about eight or more columns of the typical one."""
-    rate_hz, by_class = own_rate_hz(clips), calls.groupby("label")
+    measurable = calls[calls.groupby("label")["label"].transform("size") >= _FEWEST_CALLS]
+    rate_hz, by_class = own_rate_hz(clips), (measurable if len(measurable) else calls).groupby("label")
     if fmax_hz is None:
-        top_hz = max(1.5 * by_class["high_hz"].median().max(), 2 * (fmin_hz or 0))
+        top_hz = max(1.3 * by_class["high_hz"].median().max(), 2 * (fmin_hz or 0))
         fmax_hz = min(_coarse(top_hz, np.ceil), rate_hz / 2)
     check_band(fmin_hz or 0, fmax_hz, 1 if knee_hz is None else knee_hz, bands, rate_hz)
     middle_hz = max(by_class["middle_hz"].median().median(), fmax_hz / 64)

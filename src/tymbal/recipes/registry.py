@@ -34,7 +34,7 @@ class Recipe:
 
     def __init__(self, name: str = "fast", options: Mapping[str, Any] | None = None, encoders: Encoders = ()) -> None:
         if name not in RECIPES:
-            raise RecipeError(no_such("recipe", name, RECIPES))
+            raise RecipeError(no_such("recipe", str(name), RECIPES))
         known = options_of(RECIPES[name])
         self.name = name
         self.options = {}
@@ -71,6 +71,17 @@ class Recipe:
             f"{key}={as_text(value.name if isinstance(value, Path) else value)}" for key, value in self.options.items()
         ]
         return " ".join([self.name, *options, *(f"with {Path(encoder.file).name}" for encoder in self.encoders)])
+
+
+def as_recipe(
+    recipe: Recipe | str | None, options: Mapping[str, Any] | None, encoders: Encoders, timed: bool
+) -> Recipe:
+    """The recipe that a call's arguments describe; by default the one for its kind of data."""
+    if not isinstance(recipe, Recipe):
+        return Recipe(recipe or default_recipe(timed), options, encoders)
+    if options or encoders:
+        raise RecipeError("A Recipe brings its own options and encoders. Give them to it, or give the recipe's name.")
+    return recipe
 
 
 def recipes_sharing(names: Sequence[str], options: Mapping[str, Any], encoders: Encoders) -> list[Recipe]:

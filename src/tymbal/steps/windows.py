@@ -28,6 +28,7 @@ class Gate(Step):
     levels: Levels
     columns: int
     grain_db: _Array
+    hiss: _Array
     chance: float
     steady: NDArray[np.bool_]
     landmarks: _Array
@@ -64,7 +65,7 @@ class Gate(Step):
         return np.hstack([times, openness])
 
     def _openness(self, windows: _Array) -> _Array:
-        likeness = rbf(outline(windows, self.grain_db), self.landmarks, self.gamma) @ self.coefficients
+        likeness = rbf(outline(windows, self.grain_db, self.hiss), self.landmarks, self.gamma) @ self.coefficients
         heard = windows.max(axis=(1, 2)) > SOUNDLESS_DB
         return heard[:, None] * sigmoid((likeness[:, None] - self.least) / _DOUBT)
 
