@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -113,6 +114,17 @@ def test_another_card_with_the_same_names_loses_nothing(tmp_path):
     aside = tmp_path / "out" / "replaced" / "1"
     assert tables_in(aside) == first != tables_in(tmp_path / "out")
     assert (aside / "raven" / "0.Table.1.selections.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("second_mount", ["card", "other card"])
+def test_a_twin_recorders_files_with_equal_names_sizes_and_times_are_scanned(tmp_path, second_mount):
+    for mount, label in ("card", "low"), (second_mount, "high"):
+        for number in range(3):
+            file = write_beeps(tmp_path / mount / f"{number}.wav", calls=[(1, 2, label)])
+            os.utime(file, (1e9, 1e9))
+        found = MODEL.detect(tmp_path / mount, tmp_path / "out")
+        shutil.rmtree(tmp_path / mount)
+    assert found["label"].tolist() == ["low"] * 3 * (second_mount != "card") + ["high"] * 3
 
 
 def test_files_of_earlier_runs_stay_accounted_for_and_apart(cli, model, tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ Paths are plain strings here, which are several times faster than Path objects; 
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
@@ -12,7 +12,7 @@ from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.detection.scanning import Job
 from tymbal.progress import count, log
-from tymbal.surveys.store import Recording, Survey, file_version
+from tymbal.surveys.store import Recording, Survey, file_stamp, file_version
 from tymbal.surveys.tables import set_aside
 
 
@@ -20,35 +20,29 @@ def jobs_for(survey: Survey, clips: Sequence[Clip]) -> list[Job]:
     """The recordings that are new, have changed, or failed last time. Those that are gone keep their results."""
     here = os.getcwd()
     named = {_path(clip, here): clip for clip in clips}
-    versions = {
-        path: clip.recording if isinstance(clip.source, Sound) else file_version(path) for path, clip in named.items()
-    }
+    sounds = {path: clip.source for path, clip in named.items() if isinstance(clip.source, Sound)}
+    stamps = {path: clip.recording if path in sounds else file_stamp(path) for path, clip in named.items()}
     stored = {recording.path: recording for recording in survey.recordings()}
     failed = [path for path, each in stored.items() if each.status == "failed"]
     survey.forget([stored.pop(path) for path in failed if path in named or not os.path.lexists(path)])
-    if moved := _moved(stored, versions):
+    if moved := _moved(stored, stamps):
         survey.move(moved)
         stored = {recording.path: recording for recording in survey.recordings()}
 
     root, stems = _common_folder(list(named)), {recording.stem.casefold() for recording in stored.values()}
-    jobs, renamed, changed = [], [], []
+    changed = {each.path: each for each in _changed([stored[path] for path in named if path in stored], stamps, sounds)}
+    jobs, renamed = [], []
     for path, clip in named.items():
         before = stored.get(path)
-        if before and versions[path] in (before.version, ""):
+        if before and path not in changed:
             renamed += [(replace(before, name=clip.name), None)] if before.name != clip.name else []
-            continue
-        changed += [before] if before else []
-        stem = before.stem if before else _new_stem(path.removeprefix(root), stems)
-        jobs.append(
-            Job(
-                Recording(path, clip.name, stem, versions[path]),
-                clip.source if isinstance(clip.source, Sound) else None,
-            )
-        )
+        else:
+            stem = before.stem if before else _new_stem(path.removeprefix(root), stems)
+            jobs.append(Job(Recording(path, clip.name, stem, stamps[path]), sounds.get(path)))
     survey.save(renamed)
     if changed and survey.folder:
-        aside = set_aside(survey, changed, survey.folder)
-        survey.forget(changed)
+        aside = set_aside(survey, [*changed.values()], survey.folder)
+        survey.forget(changed.values())
         log.warning(
             f"{count(len(changed), 'recording')} changed since the last scan. The earlier results are in {aside}."
         )
@@ -62,15 +56,32 @@ def _path(clip: Clip, here: str) -> str:
     return os.path.join(os.path.realpath(folder) if os.pardir in folder else os.path.normpath(folder), name)
 
 
-def _moved(stored: dict[str, Recording], versions: dict[str, str]) -> dict[str, str]:
-    """The new path of each recording that has the name, size and time of one no longer at its old path."""
-    unnamed: dict[tuple[str, str], list[str]] = {}
+def _changed(recordings: Sequence[Recording], stamps: dict[str, str], sounds: Container[str]) -> Iterator[Recording]:
+    """Those with another stamp or other sound. Another card changes a whole folder, so one file is heard in each."""
+    intact: set[str] = set()
+    doubted: set[str] = set()
+    for recording in recordings:
+        folder = os.path.dirname(path := recording.path)
+        if not recording.version.startswith(stamps[path]):
+            yield recording
+        elif stamps[path] and path not in sounds and folder not in intact:
+            if file_version(path) != recording.version:
+                doubted.add(folder)
+                yield recording
+            elif folder not in doubted:
+                intact.add(folder)
+
+
+def _moved(stored: dict[str, Recording], stamps: dict[str, str]) -> dict[str, str]:
+    """The new path of each recording that has the name and version of one no longer at its old path."""
+    unnamed: dict[str, dict[str, list[str]]] = {}
     for path, recording in stored.items():
-        if path not in versions and recording.status != "failed":
-            unnamed.setdefault((os.path.basename(path), recording.version), []).append(path)
+        if path not in stamps and recording.status != "failed":
+            unnamed.setdefault(os.path.basename(path), {}).setdefault(recording.version, []).append(path)
     moved = {}
-    for path, version in versions.items() if unnamed else ():
-        alike = [] if path in stored else unnamed.get((os.path.basename(path), version), [])
+    for path in stamps if unnamed else ():
+        namesakes = None if path in stored else unnamed.get(os.path.basename(path))
+        alike = namesakes.get(file_version(path), []) if namesakes else []
         if left := [old for old in alike if not os.path.exists(old) or os.path.realpath(old) == os.path.realpath(path)]:
             old = max(left, key=lambda old: len(_common_folder([old[::-1], path[::-1]])))  # the most alike ending
             alike.remove(old)

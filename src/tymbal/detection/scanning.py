@@ -16,7 +16,7 @@ from tymbal.audio import Header, Sound
 from tymbal.data.events import EVENT, find_events, merged
 from tymbal.detection.detector import Detector
 from tymbal.errors import AudioError, ModelError
-from tymbal.surveys.store import Recording
+from tymbal.surveys.store import Recording, file_version
 
 BLOCK_SAMPLES = 2**22
 _LEAST_MARGINS = 2  # in a block, so that they do not cost more than it does
@@ -56,6 +56,7 @@ def scan_recording(scan: Scan, job: Job, threads: int = 1, stop: threading.Event
         if job.sound:
             header, sounds = Header(job.sound.rate_hz, 1, None, None, ""), iter([job.sound])
         else:
+            recording = replace(recording, version=file_version(recording.path))
             header = audio.probe(recording.path, expansion=scan.expansion)
             sounds = audio.stream(recording.path, channel=scan.channel, expansion=scan.expansion, report=notes.append)
         recording = replace(recording, rate_hz=header.rate_hz)

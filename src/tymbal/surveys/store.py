@@ -5,13 +5,14 @@ import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path, PurePath
 from typing import Any, Literal, Self
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from tymbal.audio.clock import find_start
@@ -23,6 +24,7 @@ from tymbal.errors import SurveyError
 
 FORMAT_VERSION = 1
 FILE_NAME = SURVEY_FILE
+_SAMPLED_BYTES = 4096
 Clock = Literal["auto", "name", "end", "none"]
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS about (json TEXT);
@@ -199,13 +201,25 @@ class Survey:
             raise SurveyError(f"{self._path}: damaged ({error}). Restore it, or scan into another folder.") from error
 
 
-def file_version(path: str) -> str:
-    """A file's size and modification time; empty if it cannot be reached."""
+def file_stamp(path: str) -> str:
+    """A file's size and modification time, with which its version starts; empty if it cannot be reached."""
     try:
-        status = Path(path).stat()
+        status = os.stat(path)  # noqa: PTH116
     except (OSError, ValueError):
         return ""
-    return f"{status.st_size} {status.st_mtime_ns}"
+    return f"{status.st_size} {status.st_mtime_ns} "
+
+
+def file_version(path: str) -> str:
+    """The stamp, and a digest of a little of the sound: recorders on one schedule leave files with equal stamps."""
+    stamp = file_stamp(path)
+    with suppress(OSError):
+        if stamp and Path(path).is_file():
+            with Path(path).open("rb", buffering=0) as file:
+                head = file.read(_SAMPLED_BYTES)
+                file.seek(int(stamp.split()[0]) // 2)
+                return stamp + xxhash.xxh3_64_hexdigest(head + file.read(_SAMPLED_BYTES))
+    return stamp
 
 
 def _row(recording: Recording) -> list[Any]:
