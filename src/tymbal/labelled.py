@@ -132,7 +132,7 @@ def _with_verdicts(labels: pd.DataFrame, reviews: Sequence[str | os.PathLike[str
     joined["label"] = merge_spellings(joined["label"].tolist(), "With the verdicts, the labels", log.warning)
     log.info(f"Verdicts add {count((~added['absent']).sum(), 'call')} and {count(added['absent'].sum(), 'absence')}.")
     known, judged = joined["label"][: len(labels)], joined["label"][len(labels) :][~added["absent"].to_numpy()]
-    sizes = judged[~judged.isin(known) & ~judged.map(is_background)].value_counts()
+    sizes = judged[~judged.isin(known) & ~judged.map(is_background).astype(bool)].value_counts()
     if len(sizes):
         log.warning(f"New classes from the verdicts: {some(f'{label} ({size})' for label, size in sizes.items())}.")
     return joined
