@@ -10,6 +10,13 @@ from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
+_MEASURING = """
+import os, subprocess, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
+print(status, time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
+
 
 class Usage(NamedTuple):
     wall_s: float
@@ -32,18 +39,13 @@ def best_seconds(call: Callable[[], object], repeats: int = 5) -> float:
 
 
 def run_python(cache: Path, *arguments: object) -> Usage:
-    """Run Python with this cache folder, counting start-up and every thread."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, *map(str, arguments)],
-        env=os.environ | {"TYMBAL_CACHE": str(cache)},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as process:
-        messages = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(messages)
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Usage(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak_bytes / 1e9)
+    """Run Python with this cache folder, counting start-up and every thread.
+
+    A process inherits its parent's peak memory, so a small one stands between this one and it.
+    """
+    command = [sys.executable, "-S", "-c", _MEASURING, sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, env=os.environ | {"TYMBAL_CACHE": str(cache)}, capture_output=True, text=True)
+    status, wall_s, cpu_s, peak = map(float, done.stdout.split())
+    if status and "cannot hold the model's band" not in done.stderr:
+        raise RuntimeError(done.stderr)
+    return Usage(wall_s, cpu_s, peak * (1 if sys.platform == "darwin" else 1024) / 1e9)
