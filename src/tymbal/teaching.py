@@ -53,7 +53,7 @@ def as_detector(fitted: Node, plan: Plan, dataset: Dataset, rows: NDArray[np.int
         scanner: Any = fitted.frames
         needed_hz = 2 * scanner.logits.levels.fmax_hz
     else:
-        scanner = fit_gate(*gate_grid(clips, plan.choices), training.held_out[fitted], training)
+        scanner = fit_gate(*gate_grid(clips, plan.choices), fitted, training)
         needed_hz = 2 * plan.choices.get("fmax_hz", np.inf)
     by_class = dataset.labelled(rows).groupby("label")["rate_hz"]
     rates_hz = by_class.quantile(0.25, "lower").reindex(list(training.classes)).to_numpy(float)

@@ -131,7 +131,7 @@ def fit_graph(roots: Sequence[Node], training: Training) -> list[Node]:
             light = [learner for learner in ready if not learner.costly]
             for wave in [light, *([learner] for learner in ready if learner.costly)]:
                 large = len(wave) == 1 and (wave[0].costly or len(training.clips) > _LARGE)
-                fits = training.runner.map(partial(_fit, training=training, large=large), wave)
+                fits = training.runner.map(partial(fit_cached, training=training, large=large), wave)
                 for learner, (step, held_out) in zip(wave, fits, strict=True):
                     fitted[learner] = step
                     if held_out is not None:
@@ -157,7 +157,8 @@ def _ready(roots: Sequence[Node]) -> list[Learner]:
     return ready
 
 
-def _fit(learner: Learner, training: Training, large: bool) -> Fit:
+def fit_cached(learner: Learner, training: Training, large: bool = False) -> Fit:
+    """Fit one learner whose inputs are ready; a costly one comes from the cache if it can."""
     cache = training.runner.cache if learner.costly else None
     for stored in cache.get(learner.key, [training.key]).values() if cache else ():
         step, extras = decode(safetensors.numpy.load(stored.tobytes()), learner.inputs)

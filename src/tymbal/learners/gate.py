@@ -1,6 +1,7 @@
 """Learning what a clip classifier's calls look like, so that a scan passes over what they do not."""
 
-from typing import Any
+from itertools import compress
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,8 @@ from tymbal.dsp.levels import as_decibels, as_power
 from tymbal.dsp.salience import background_db, excess, outline, salience
 from tymbal.dsp.similarity import rbf
 from tymbal.dsp.weather import spectra, weather
-from tymbal.graph.fitting import INNER_FOLDS, Training
+from tymbal.graph.fitting import INNER_FOLDS, Fit, Learner, Training, fit_cached
+from tymbal.graph.node import Node
 from tymbal.learners.kernels import solve_low_rank
 from tymbal.learners.thresholds import clip_thresholds
 from tymbal.progress import log, some
@@ -31,11 +33,33 @@ _BEYOND_CHANCE = 3  # times the most that stands out in a sample of plain noise
 _SHORT_S = 0.5  # windows shorter than this are so many that by default they do not overlap
 
 
-def fit_gate(levels: Levels, columns: int, held_out: NDArray[Any], training: Training) -> Gate:
-    """Regress 1 for windows of the training calls, clean and in noise, against 0 for synthetic weather.
+class LearnGate(Learner):
+    """Regresses 1 for windows of the training calls, clean and in noise, against 0 for synthetic weather.
 
-    `held_out` are the classifier's scores, from which its thresholds come.
+    The thresholds come from the held-out `scores`. What it holds out is each class's median likeness.
     """
+
+    levels: Levels
+    columns: int
+    scores: Node
+    costly: ClassVar[bool] = True
+
+    def fit(self, training: Training) -> Fit:
+        return _fit(self.levels, self.columns, training.held_out[self.scores], training)
+
+
+def fit_gate(levels: Levels, columns: int, scores: Node, training: Training) -> Node:
+    """The gate for a fitted classifier, with a warning of the classes that it cannot part from weather."""
+    gate, usual = fit_cached(LearnGate(levels=levels, columns=columns, scores=scores), training)
+    assert isinstance(gate, Gate) and usual is not None
+    if names := some(compress(training.classes, gate.least < _BARS[0] - 0.1)):
+        log.warning(f"These sound like hiss, wind or rain, so `detect` may report weather as them: {names}.")
+    if names := some(compress(training.classes, usual < gate.least)):
+        log.warning(f"These are hard to tell from weather, so `detect` will miss many of them: {names}.")
+    return gate
+
+
+def _fit(levels: Levels, columns: int, held_out: NDArray[Any], training: Training) -> Fit:
     rng = np.random.default_rng(training.seed)
     present = training.targets == 1
     order = interleave_classes(training.labels, training.seed)
@@ -81,8 +105,7 @@ def fit_gate(levels: Levels, columns: int, held_out: NDArray[Any], training: Tra
     # A bar that most of a class's windows pass, but that weather does not, unless the class is weather.
     lowest = np.where(exempt, 0, np.clip(np.quantile(of_weather, 0.998) + 0.1, *_BARS))
     least = np.clip([np.quantile(of_calls[own], 0.15) - 0.1 if own.any() else 1 for own in wanted.T], lowest, _BARS[1])
-    _warn(training.classes, [of_calls[: len(order)][own] for own in originals], least)
-    return Gate(
+    gate = Gate(
         levels=levels,
         columns=columns,
         grain_db=grain_db,
@@ -96,14 +119,7 @@ def fit_gate(levels: Levels, columns: int, held_out: NDArray[Any], training: Tra
         thresholds=tuple(np.maximum(clip_thresholds(held_out, training.targets), 0.5).tolist()),
         overlap=0.0 if columns * levels.hop_s < _SHORT_S else 0.5,
     )
-
-
-def _warn(classes: tuple[str, ...], likenesses: list[_Array], least: NDArray[Any]) -> None:
-    rows = [(name, own, bar) for name, own, bar in zip(classes, likenesses, least, strict=True) if len(own)]
-    if names := some(name for name, _, bar in rows if bar < _BARS[0] - 0.1):
-        log.warning(f"These sound like hiss, wind or rain, so `detect` may report weather as them: {names}.")
-    if names := some(name for name, own, bar in rows if np.median(own) < bar):
-        log.warning(f"These are hard to tell from weather, so `detect` will miss many of them: {names}.")
+    return Fit(gate, np.array([np.median(of_calls[: len(order)][own]) if own.any() else np.nan for own in originals]))
 
 
 def _filled(levels: _Array, floor_db: _Array, white: _Array, columns: int, rng: np.random.Generator) -> _Array:
