@@ -35,7 +35,7 @@ def test_commands_parse_and_name_real_options(page):
     for line in lines:
         name, *arguments = shlex.split(line, comments=True)
         given = typer.main.get_command(app).commands[name].make_context(name, arguments).params
-        recipes = given.get("recipe") or "fast"
+        recipes = given.get("recipe") or ["fast", "events"]
         for variant in given.get("variant") or [""]:
             options = as_options([*(given.get("settings") or ()), *variant.split()])
             assert recipes_sharing([recipes] if isinstance(recipes, str) else recipes, options, ())
