@@ -41,6 +41,11 @@ def check_writable(path: Path, *, ours: bytes = b"") -> None:
         pass
 
 
+def as_unicode(text: str) -> str:
+    """The text with escapes for whatever part of a file's name in it is not valid Unicode."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
 def digest_file(path: Path) -> str:
     """A hash of the file's bytes, which are read again only once the file has changed."""
     status = path.stat()

@@ -18,13 +18,13 @@ from tymbal.dsp.weather import weather
 from tymbal.graph.fitting import Fit, Learner, Training
 from tymbal.learners.calibration import fit_logistic
 from tymbal.learners.crops import COLUMNS, Crops, with_quiet_as_background
-from tymbal.learners.thresholds import CANDIDATES, best_thresholds
+from tymbal.learners.thresholds import CANDIDATES, best_thresholds, warn_of_weather
 from tymbal.learners.tuning import Pretrained
 from tymbal.nets import runtime
 from tymbal.nets.backbones import backbone
 from tymbal.nets.schedule import POSITIVE_WEIGHT, Schedule
-from tymbal.progress import count, log, some
-from tymbal.steps.frames import FrameLogits, FrameScores, Levels, evidence, white_power
+from tymbal.progress import count, log
+from tymbal.steps.frames import FrameLogits, FrameScores, Levels, heard_nearby, white_power
 
 if TYPE_CHECKING:
     from tymbal.nets.classifiers import FrameClassifier
@@ -166,7 +166,7 @@ def _calibrated(
     for own, own_marks in zip(logits, marks, strict=True):
         frames = step.moments(step.compute(own), len(own) * network.frame_s)
         events = find_events(frames, np.array(_CANDIDATE))
-        features, repeats = np.stack(evidence(own), axis=-1), np.bincount(events["label"])
+        features, repeats = np.stack([own, heard_nearby(own)], axis=-1), np.bincount(events["label"])
         for (start_s, end_s, label, _), right in zip(
             events.tolist(), judge(events, own_marks, classes, step.slack_s), strict=True
         ):
@@ -209,7 +209,6 @@ def _above_weather(step: FrameScores, pictures: Sequence[NDArray[Any]], classes:
     noises *= 10 ** ((usual_db + rng.uniform(-20, 40, (_WEATHERS, 1, 1))) / 10)
     peaks = np.max([step.compute(step.logits.compute(noise)).max(axis=0) for noise in as_decibels(noises)], axis=0)
     peaks[[*map(is_weather, classes)]] = 0
-    if names := some(compress(classes, peaks > CANDIDATES[-1])):
-        log.warning(f"These sound like hiss, wind or rain, so `detect` may report weather as them: {names}.")
+    warn_of_weather(compress(classes, peaks > CANDIDATES[-1]))
     thresholds = np.maximum(step.thresholds, np.minimum(peaks + 0.05, CANDIDATES[-1]).round(2))
     return replace(step, thresholds=tuple(thresholds.astype(float).round(2).tolist()))

@@ -15,7 +15,7 @@ from tymbal.dsp.weather import spectra, weather
 from tymbal.graph.fitting import INNER_FOLDS, Fit, Learner, Training, fit_cached
 from tymbal.graph.node import Node
 from tymbal.learners.kernels import solve_low_rank
-from tymbal.learners.thresholds import clip_thresholds
+from tymbal.learners.thresholds import clip_thresholds, warn_of_weather
 from tymbal.progress import log, some
 from tymbal.steps.frames import Levels, white_power
 from tymbal.steps.windows import Gate
@@ -52,8 +52,7 @@ def fit_gate(levels: Levels, columns: int, scores: Node, training: Training) -> 
     """The gate for a fitted classifier, with a warning of the classes that it cannot part from weather."""
     gate, usual = fit_cached(LearnGate(levels=levels, columns=columns, scores=scores), training)
     assert isinstance(gate, Gate) and usual is not None
-    if names := some(compress(training.classes, gate.least < _BARS[0] - 0.1)):
-        log.warning(f"These sound like hiss, wind or rain, so `detect` may report weather as them: {names}.")
+    warn_of_weather(compress(training.classes, gate.least < _BARS[0] - 0.1))
     if names := some(compress(training.classes, usual < gate.least)):
         log.warning(f"These are hard to tell from weather, so `detect` will miss many of them: {names}.")
     return gate

@@ -1,9 +1,12 @@
 """A threshold for each class, from its hits and false alarms on held-out groups."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from tymbal.progress import log, some
 
 CANDIDATES = np.arange(30, 96, 5) / 100
 _POOLED_CALLS = 10  # a class's own evidence is joined by this many calls' worth from all the classes
@@ -33,3 +36,9 @@ def clip_thresholds(scores: NDArray[Any], targets: NDArray[Any]) -> NDArray[Any]
     present, absent = (targets == 1) & np.isfinite(scores), targets == 0
     right, wrong = (np.array([((scores >= at) & kind).sum(axis=0) for at in CANDIDATES]) for kind in (present, absent))
     return best_thresholds(right, wrong, right, present.sum(axis=0))
+
+
+def warn_of_weather(classes: Iterable[str]) -> None:
+    """Name the classes, if any, whose bar weather can pass."""
+    if names := some(classes):
+        log.warning(f"These sound like hiss, wind or rain, so `detect` may report weather as them: {names}.")

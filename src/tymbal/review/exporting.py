@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from tymbal.data.marks import is_background
 from tymbal.data.tables import write_csv
 from tymbal.errors import SurveyError, no_such
+from tymbal.files import as_unicode
 from tymbal.review.detections import Detections, Rows
 from tymbal.review.estimates import Point, check_target, choose
 from tymbal.surveys.store import FILE_NAME, Survey
-from tymbal.surveys.tables import FORMATS, as_unicode, write_tables
+from tymbal.surveys.tables import FORMATS, write_tables
 from tymbal.surveys.verdicts import Detection, Verdict
 
 FOLDER_NAME = "reviewed"

@@ -75,8 +75,7 @@ class FrameScores(Step):
     thresholds: tuple[float, ...]
 
     def compute(self, logits: _Array) -> _Array:
-        own, nearby = evidence(logits)
-        return sigmoid(self.weights[0] * own + self.weights[1] * nearby + self.offset)
+        return sigmoid(self.weights[0] * logits + self.weights[1] * heard_nearby(logits) + self.offset)
 
     @property
     def slack_s(self) -> float:
@@ -105,13 +104,13 @@ def white_power(levels: Levels, columns: int) -> _Array:
     return power / power.mean(axis=1, keepdims=True)
 
 
-def evidence(logits: _Array) -> tuple[_Array, _Array]:
-    """The logits, and the logarithm of the mean probability within `CONTEXT_FRAMES` of each."""
+def heard_nearby(logits: _Array) -> _Array:
+    """The logarithm of the mean probability within `CONTEXT_FRAMES` of each frame."""
     totals = np.cumsum(np.vstack([np.zeros_like(logits[:1]), sigmoid(logits)]), axis=0, dtype=np.float64)
     frames = np.arange(len(logits))
     first, stop = np.maximum(frames - CONTEXT_FRAMES, 0), np.minimum(frames + CONTEXT_FRAMES + 1, len(logits))
     nearby = (totals[stop] - totals[first]) / (stop - first)[:, None]
-    return logits, np.log(nearby.astype(np.float32) + np.float32(1e-6))
+    return np.log(nearby.astype(np.float32) + np.float32(1e-6))
 
 
 def sigmoid(logits: NDArray[np.floating]) -> _Array:

@@ -21,6 +21,7 @@ from tymbal.audio.notes import Notes
 from tymbal.data.events import EVENT
 from tymbal.data.outputs import SURVEY_FILE
 from tymbal.errors import SurveyError
+from tymbal.files import as_unicode
 
 FORMAT_VERSION = 1
 FILE_NAME = SURVEY_FILE
@@ -226,7 +227,7 @@ def _row(recording: Recording) -> list[Any]:
     row = {name: getattr(recording, name) for name in Recording.__slots__}
     # A file's name need not be valid Unicode, which SQLite's text must be.
     row |= {name: os.fsencode(row[name]) for name in ("path", "name", "stem")}
-    row["reason"] = recording.reason.encode("utf-8", "backslashreplace").decode()
+    row["reason"] = as_unicode(recording.reason)
     row["start_time"] = recording.start_time and recording.start_time.isoformat()
     return list(row.values())
 

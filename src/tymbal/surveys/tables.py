@@ -14,7 +14,7 @@ import numpy as np
 
 from tymbal.data.spreadsheet import guard
 from tymbal.errors import SurveyError, no_such
-from tymbal.files import check_writable, replacing
+from tymbal.files import as_unicode, check_writable, replacing
 from tymbal.progress import count, progress
 from tymbal.surveys.store import FILE_NAME, Recording, Survey
 
@@ -105,10 +105,6 @@ def _files(survey: Survey, recordings: Sequence[Recording]) -> Iterator[Sequence
         start_time = each.start_time and each.start_time.isoformat()
         measures = each.detections, round(each.listened_s, 6), each.rate_hz
         yield each.name, each.status, round(each.seconds, 6), each.reason, *measures, start_time, each.time_source
-
-
-def as_unicode(text: str) -> str:
-    return text.encode("utf-8", "backslashreplace").decode()
 
 
 def _write_rows(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
