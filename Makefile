@@ -22,9 +22,9 @@ bench: $(VENV)/.dev
 
 $(VENV)/.train: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -e ".[train,review]"
+	$(BIN)/pip install -e ".[train]"
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.train
-	$(BIN)/pip install -e ".[train,dev,tflite,cluster,parquet,review]"
+	$(BIN)/pip install -e ".[train,dev,tflite,cluster,parquet]"
 	touch $@
