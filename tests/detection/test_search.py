@@ -189,6 +189,20 @@ def test_more_like_this_searches_from_any_detection(first):
     assert len(queue("survey").merge(like)) == len(like) > 12
 
 
+def test_any_survey_can_be_searched_from_a_detection_or_a_box(first, model_file, monkeypatch):
+    scanned = tymbal.load(model_file).detect("field", "scan", min_score=0.3, site_by=r"site(\d+)", day_starts="12:00")
+    wrens, before = first.planted.query("label == 'wren'"), Path("scan/detections.csv").read_bytes()
+    detection = scanned[found_among(scanned, wrens)].query("label == 'wren'")[:1]
+    like = tymbal.search(detection, "scan", "like", top=12)
+    assert found_among(wrens, like).any() and not found_among(detection, like).any()
+    assert set(like["site"]) == {"7", "8", "12"} and Verdicts("like").info.day_starts == "12:00"
+    assert Path("scan/detections.csv").read_bytes() == before
+    monkeypatch.setattr(indexing._Indexing, "hear", None)
+    for survey in "scan", "like":
+        box = wrens[:1].assign(low_hz=2500, high_hz=5500)
+        assert found_among(wrens[1:], tymbal.search(box, survey, f"box in {survey}", top=12)).any()
+
+
 def test_a_model_that_the_user_put_there_is_left_alone(first, caplog):
     Path("survey/model.tymbal").write_text("mine")
     tymbal.search("wren.wav", "field", "survey", top=2)

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from tymbal._common.errors import DataError, SurveyError
-from tymbal._common.outputs import Outputs
+from tymbal._common.outputs import SURVEY_FILE, Outputs
 from tymbal._common.progress import count, log, some
-from tymbal.data.clips import Audio, Clip, clips_in
+from tymbal.data.clips import Audio, Clip, as_clips, clips_in
 from tymbal.data.events import EVENT
 from tymbal.data.marks import is_background
 from tymbal.datasets.reading import Data, LabelledData
@@ -34,6 +34,7 @@ from tymbal.survey.verdicts import Verdicts
 from tymbal.training.examples import Examples, Marked
 from tymbal.training.indexing import suitable_index
 
+_Folder = str | os.PathLike[str]
 TOP = 100  # matches of each class: about five minutes of listening
 _MOST_MATCHES = 10_000
 _OWN_INDEXES = "index"
@@ -69,11 +70,12 @@ def search(
     examples, **reading
         As for `read_data`, whose result is accepted too. One example is enough, and no negatives are needed.
     audio
-        Files or folders.
+        Files or folders, or one survey's folder. That stands for its recordings, and lends its index and its settings.
     output
         The survey's folder. It also gets `model.tymbal`, which scans other audio.
     index
-        A folder for the index, which searches can share. By default it lies in the survey.
+        A folder for the index, which searches can share. By default it lies in the survey that was given as
+        `audio`, or else in the new one.
     encoders
         Pretrained audio encoders to add: `perch2`, a file, or an `Encoder`.
     top
@@ -87,15 +89,40 @@ def search(
     -------
     DataFrame
         As from `Model.detect`. `attrs["similarities"]` names the classes whose scores are not yet probabilities.
+
+    Examples
+    --------
+    More like one detection, or any box, in all the audio of a survey, which stays as it is:
+
+    >>> box = {"file": "season/a.wav", "start": 3.2, "end": 4.1, "low_hz": 500, "high_hz": 900, "label": "owl"}
+    >>> search(pd.DataFrame([box]), "survey", "owls")  # doctest: +SKIP
     """
-    if not isinstance(examples, LabelledData):
-        reading |= {"channel": channel, "expansion": expansion}
     request = Request(None, None, formats, workers, scheduler, channel, expansion, clock, site_by, day_starts)
-    found = Examples.of(examples, **reading)
-    with searched(found, clips_in(audio), Path(output), index, encoders, top, request) as (results, _):
+    clips, index, request = audio_to_search(audio, Path(output), index, request)
+    if not isinstance(examples, LabelledData):
+        reading |= {"channel": request.channel, "expansion": request.expansion}
+    with searched(Examples.of(examples, **reading), clips, Path(output), index, encoders, top, request) as (results, _):
         frame = as_frame(results)
     frame.attrs["similarities"] = results.info.similarities
     return frame
+
+
+def audio_to_search(
+    audio: Audio, output: Path, index: _Folder | None, request: Request
+) -> tuple[list[Clip], _Folder | None, Request]:
+    """The recordings, the folder of indexes and the request. Where `audio` is a survey, it gives what was left open."""
+    items: Any = audio if isinstance(audio, list | tuple) else [audio]
+    if len(items) != 1 or not isinstance(items[0], str | os.PathLike) or not Path(items[0], SURVEY_FILE).is_file():
+        return clips_in(audio), index, request
+    with Survey(folder := Path(items[0])) as survey:
+        info, paths = survey.info, [each.path for each in survey.recordings() if each.counted]
+    if not paths or any(Path(path).is_relative_to(survey.home) for path in paths):  # a survey among its own audio
+        return clips_in(audio), index, request
+    own: dict[str, Any] = {name: info.settings.get(name) for name in ("channel", "expansion")}
+    own |= {"clock": info.clock, "site_by": info.site_by, "day_starts": info.day_starts}
+    if index is None and not (output / SURVEY_FILE).is_file():
+        index = _earlier_indexes(folder)
+    return as_clips(paths), index, request._replace(**{k: v for k, v in own.items() if getattr(request, k) is None})
 
 
 @contextmanager
@@ -103,7 +130,7 @@ def searched(
     examples: Examples,
     clips: Sequence[Clip],
     folder: Path,
-    index: str | os.PathLike[str] | None,
+    index: _Folder | None,
     encoders: Encoders,
     top: int,
     request: Request,
