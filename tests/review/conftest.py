@@ -1,4 +1,3 @@
-import threading
 from contextlib import ExitStack
 
 import numpy as np
@@ -10,6 +9,8 @@ from tymbal.audio.fingerprint import fingerprint
 from tymbal.data.events import EVENT
 from tymbal.report.publishing import publish
 from tymbal.review.detections import Detections
+from tymbal.review.server import make_app
+from tymbal.review.serving import listening
 from tymbal.survey.catalogue import Catalogue
 from tymbal.survey.files import file_version
 from tymbal.survey.recording import Recording, SurveyInfo, moved_to
@@ -89,18 +90,8 @@ def graded(make_survey):
 @pytest.fixture
 def serve():
     """Serves a survey until the test ends, and gives its address."""
-    pytest.importorskip("flask")
-    from tymbal.review.server import listening
-
     with ExitStack() as stack:
-
-        def start(folder):
-            server = stack.enter_context(listening(Detections(folder)))
-            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-            stack.callback(server.shutdown)
-            return f"http://127.0.0.1:{server.port}/"
-
-        yield start
+        yield lambda folder: stack.enter_context(listening(make_app(Detections(folder)))).page
 
 
 @pytest.fixture

@@ -3,15 +3,17 @@ import os
 import socket
 import subprocess
 import sys
+from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
-from tymbal.review import Verdicts, export
+from tymbal.review import Verdicts, export, server
 from tymbal.review.detections import Detections
+from tymbal.review.serving import listening
 from tymbal.survey.verdicts import read_verdicts
 
-server = pytest.importorskip("tymbal.review.server", exc_type=ModuleNotFoundError)
+FETCH = build_opener(ProxyHandler({})).open
 
 
 @pytest.fixture
@@ -100,9 +102,29 @@ def test_a_file_name_need_not_be_unicode(make_survey):
     assert export(survey)["kept"].sum() == 4
 
 
-def test_only_loopback_is_listened_on(survey):
-    with server.listening(Detections(survey)) as listening:
-        assert listening.socket.getsockname()[0] == "127.0.0.1"
+def status_of(address):
+    try:
+        with FETCH(address) as answer:
+            return answer.status, answer.url
+    except HTTPError as refusal:
+        refusal.close()
+        return refusal.code, None
+
+
+def test_only_loopback_is_listened_on_and_only_with_the_token(survey, monkeypatch):
+    bound, create = [], socket.create_server
+    monkeypatch.setattr(socket, "create_server", lambda address: bound.append(address) or create(address))
+    with listening(server.make_app(Detections(survey))) as (page, once):
+        origin, token, _ = page.rsplit("/", 2)
+        for path in "", "api/survey", "static/page.js":
+            assert status_of(page + path)[0] == 200
+            for wrong in "", f"{token[:-1]}/", f"{token}0/", "%C3%A9/":
+                assert status_of(f"{origin}/{wrong}{path}")[0] == 403
+        assert status_of(page[:-1]) == status_of(once) == (200, page)
+        assert token not in once and status_of(once)[0] == 403
+    with listening(server.make_app(Detections(survey))) as again:
+        assert token not in again.page
+    assert bound == [("127.0.0.1", 0)] * 2
 
 
 def test_the_command_needs_no_training_libraries_and_a_verdict_survives_its_kill(survey):
@@ -110,7 +132,7 @@ def test_the_command_needs_no_training_libraries_and_a_verdict_survives_its_kill
     command = [sys.executable, "-c", code, "review", survey, "--no-open"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            address, fetch = process.stdout.readline().strip(), build_opener(ProxyHandler({})).open
+            address, fetch = process.stdout.readline().strip(), FETCH
             detection = f"{address}api/detections/{json.load(fetch(f'{address}api/queue'))['items'][0]['id']}"
             assert fetch(f"{detection}/picture").read().startswith(b"\x89PNG")
             fetch(Request(f"{detection}/verdict", b'{"verdict": "wrong"}', {"Content-Type": "application/json"}))
@@ -119,16 +141,12 @@ def test_the_command_needs_no_training_libraries_and_a_verdict_survives_its_kill
     assert read_verdicts(survey)[["start", "absent"]].to_numpy().tolist() == [[0.5, True]]
 
 
-def test_the_command_says_why_it_cannot_start(cli, survey, monkeypatch):
+def test_the_command_says_why_it_cannot_start(cli, survey):
     status, _, err = cli("review", survey.parent)
     assert status == 2 and "no survey here" in err
     with socket.create_server(("127.0.0.1", 0)) as taken:
         status, _, err = cli("review", survey, "--port", taken.getsockname()[1])
     assert status == 2 and "is in use" in err
-    monkeypatch.setitem(sys.modules, "flask", None)
-    monkeypatch.delitem(sys.modules, "tymbal.review.server")
-    status, _, err = cli("review", survey)
-    assert status == 2 and "[review]" in err
 
 
 @pytest.mark.parametrize(

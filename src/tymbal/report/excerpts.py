@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from tymbal._common.errors import AudioError, DataError
@@ -105,26 +106,7 @@ class Excerpt:
     def png(self) -> bytes:
         """A spectrogram without axes, dark on white, to be stretched to any shape."""
         hop_s = self.sound.duration_s / _COLUMNS
-        row_hz = (self.fmax_hz - self.fmin_hz) / _ROWS
-        levels = levels_on_grid(
-            self.sound.samples,
-            rate_hz=self.sound.rate_hz,
-            hop_s=hop_s,
-            window_s=max(1.5 * math.sqrt(hop_s / row_hz), 2 * hop_s),  # blurs about as many rows as columns
-            bands=_ROWS,
-            fmin_hz=self.fmin_hz - row_hz / 2,
-            fmax_hz=self.fmax_hz + row_hz / 2,
-            knee_hz=1e6 * self.fmax_hz,  # so far above the band that the spacing is even
-        )
-        floor, peak = np.quantile(levels[round(_RUMBLE * _ROWS) :: 2, ::2], [_FLOOR_QUANTILE, 0.9999])
-        floor = max(floor, peak - _MOST_RANGE_DB)
-        darkness = (levels[::-1] - floor) / max(peak - floor, _LEAST_RANGE_DB)
-        darkness = np.clip(_PIVOT + self.contrast * (darkness - _PIVOT), 0, 1)
-        picture = Image.fromarray(np.rint(darkness * (_GREYS - 1)).astype(np.uint8))
-        inks = [np.interp(np.linspace(0, 1, _GREYS), np.linspace(0, 1, len(_INK)), ink) for ink in np.transpose(_INK)]
-        picture.putpalette(np.column_stack(inks).astype(np.uint8).tobytes())
-        picture.save(file := io.BytesIO(), "png", compress_level=3)
-        return file.getvalue()
+        return as_png(picture_levels(self.sound, hop_s, _ROWS, self.fmin_hz, self.fmax_hz), self.contrast)
 
     @cached_property
     def wav(self) -> bytes:
@@ -139,6 +121,34 @@ class Excerpt:
             writer.setparams((1, 2, rate_hz, 0, "NONE", ""))
             writer.writeframes(np.rint(samples * gain * 32767).astype(np.int16).tobytes())
         return file.getvalue()
+
+
+def picture_levels(sound: Sound, hop_s: float, rows: int, fmin_hz: float, fmax_hz: float) -> NDArray[np.float32]:
+    """Levels in evenly spaced rows, lowest first, with a window that blurs about as many rows as columns."""
+    row_hz = (fmax_hz - fmin_hz) / rows
+    return levels_on_grid(
+        sound.samples,
+        rate_hz=sound.rate_hz,
+        hop_s=hop_s,
+        window_s=max(1.5 * math.sqrt(hop_s / row_hz), 2 * hop_s),
+        bands=rows,
+        fmin_hz=fmin_hz - row_hz / 2,
+        fmax_hz=fmax_hz + row_hz / 2,
+        knee_hz=1e6 * fmax_hz,  # so far above the band that the spacing is even
+    )
+
+
+def as_png(levels: NDArray[np.float32], contrast: float = 1.0) -> bytes:
+    """The levels dark on white, from their noise floor to their peak."""
+    floor, peak = np.quantile(levels[round(_RUMBLE * len(levels)) :: 2, ::2], [_FLOOR_QUANTILE, 0.9999])
+    floor = max(floor, peak - _MOST_RANGE_DB)
+    darkness = (levels[::-1] - floor) / max(peak - floor, _LEAST_RANGE_DB)
+    darkness = np.clip(_PIVOT + contrast * (darkness - _PIVOT), 0, 1)
+    picture = Image.fromarray(np.rint(darkness * (_GREYS - 1)).astype(np.uint8))
+    inks = [np.interp(np.linspace(0, 1, _GREYS), np.linspace(0, 1, len(_INK)), ink) for ink in np.transpose(_INK)]
+    picture.putpalette(np.column_stack(inks).astype(np.uint8).tobytes())
+    picture.save(file := io.BytesIO(), "png", compress_level=3)
+    return file.getvalue()
 
 
 def excerpt(

@@ -1,10 +1,7 @@
 """What `tymbal review` and its page do, from Python."""
 
 import os
-import threading
-import webbrowser
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def serve(folder: str | os.PathLike[str], *, port: int = 0, open_browser: bool = True, audio: Folders = ()) -> None:
-    """Serve the review page to this computer until interrupted, and print its address. Needs the extra `review`.
+    """Serve the review page to this computer until interrupted, and print its address. That holds a secret token.
 
     Parameters
     ----------
@@ -31,17 +28,13 @@ def serve(folder: str | os.PathLike[str], *, port: int = 0, open_browser: bool =
     audio
         Where the recordings lie now, if they have moved without the survey. It is remembered.
     """
-    from tymbal.review.server import listening
+    from tymbal.review.server import make_app
+    from tymbal.review.serving import serve_until_interrupted
 
     republish(Path(folder), audio)
     found = Detections(folder)
-    with listening(found, port) as server, suppress(KeyboardInterrupt):
-        address = f"http://{server.host}:{server.port}/"
-        print(address, flush=True)
-        log.info(f"{count(len(found.events), 'detection')} to review. Each verdict is saved at once; Ctrl+C stops.")
-        if open_browser:  # some browsers do not return until they are closed
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        server.serve_forever()
+    log.info(f"{count(len(found.events), 'detection')} to review. Each verdict is saved at once; Ctrl+C stops.")
+    serve_until_interrupted(make_app(found), port, open_browser)
     republish(Path(folder))
 
 

@@ -14,7 +14,6 @@ from typing import Any, get_args
 import numpy as np
 from flask import Blueprint, abort, current_app, request
 
-from tymbal._common.errors import SurveyError
 from tymbal._common.files import replacing
 from tymbal.data.clips import Clip
 from tymbal.models.searching import more_like, rerank
@@ -23,20 +22,16 @@ from tymbal.review.detections import Detections
 from tymbal.review.estimates import curve
 from tymbal.review.exporting import FOLDER_NAME, Choices, plan_export, write_export
 from tymbal.review.queues import Filter, Queue, Queues
+from tymbal.review.serving import Json, OutOfDate, body, value
 from tymbal.survey.history import date_text
 from tymbal.survey.verdicts import Detection, Kind, Verdict
 
-Json = dict[str, Any]
 # The page's place, and how it shows each species. A browser would keep nothing from one port to the next.
 _PREFERENCES = ".review-page.json"
 _LARGEST_PAGE = 120
 _LEAST_AHEAD = 4  # detections whose excerpts the page loads before they are asked for
 _EXCERPTS_KEPT = 48
 api = Blueprint("api", __name__, url_prefix="/api")
-
-
-class OutOfDate(SurveyError):
-    """What a tab asks for rests on something that has changed since the tab showed it."""
 
 
 class OpenSurvey:
@@ -152,8 +147,8 @@ def _part_of_excerpt(id: str, part: str) -> Any:
 @_route("POST", "/detections/<id>/verdict")
 def _give_verdict(survey: OpenSurvey, id: str) -> Json:
     """The query is that of the queue in which it is given. Under a filter, no order is a random sample."""
-    body, sampled = _body(), request.args.get("order") == "sample" and not _filter() and "like" not in request.args
-    verdict = Verdict(_value(body, "verdict", ""), _value(body, "new_label", ""), sampled)
+    sent, sampled = body(), request.args.get("order") == "sample" and not _filter() and "like" not in request.args
+    verdict = Verdict(value(sent, "verdict", ""), value(sent, "new_label", ""), sampled)
     found, row = survey.found, survey.row(id)
     _check_shown(found, row, "Nothing was saved", "Judge it again to overrule that.")
     found.verdicts.record(found.detection(row), verdict)
@@ -162,7 +157,7 @@ def _give_verdict(survey: OpenSurvey, id: str) -> Json:
 
 @_route("POST", "/detections/<id>/undo")
 def _undo(survey: OpenSurvey, id: str) -> Json:
-    before, found, row = _verdict(_body(), "before"), survey.found, survey.row(id)
+    before, found, row = _verdict(body(), "before"), survey.found, survey.row(id)
     _check_shown(found, row, "Nothing was taken back", "Undo again for this tab's earlier verdicts.")
     found.verdicts.restore(found.detection(row), before)
     return {}
@@ -170,7 +165,7 @@ def _undo(survey: OpenSurvey, id: str) -> Json:
 
 @_route("POST", "/rerank")
 def _rerank(survey: OpenSurvey) -> Json:
-    _body()
+    body()
     rerank(survey.found.folder)
     survey.alike.clear()
     return {"learned": len(survey.reopened().verdicts.learned)}
@@ -179,7 +174,7 @@ def _rerank(survey: OpenSurvey) -> Json:
 @_route("POST", "/detections/<id>/like")
 def _more_like(survey: OpenSurvey, id: str) -> Json:
     """Search from this detection. The queue with `like` set to its id then lists what was found."""
-    _body()
+    body()
     survey.alike[id] = more_like(survey.found.folder, survey.found.detection(survey.row(id)))
     survey.reopened()
     return {}
@@ -218,21 +213,21 @@ def _species(survey: OpenSurvey) -> Json:
 
 @_route("POST", "/choices")
 def _save_choices(survey: OpenSurvey) -> Json:
-    body = _body()
-    Choices(_value(body, "precision", 0.0), _value(body, "cautious", False)).save(survey.found.folder)
+    sent = body()
+    Choices(value(sent, "precision", 0.0), value(sent, "cautious", False)).save(survey.found.folder)
     return {}
 
 
 @_route("POST", "/export")
 def _export(survey: OpenSurvey) -> Json:
-    clips, found = _value(_body(), "clips", 0), survey.reopened()
+    clips, found = value(body(), "clips", 0), survey.reopened()
     write_export(found, Choices.load(found.folder), clips)
     return _species(survey)
 
 
 @_route("POST", "/preferences")
 def _save_preferences(survey: OpenSurvey) -> Json:
-    preferences = _preferences(survey.found.folder) | _body()
+    preferences = _preferences(survey.found.folder) | body()
     with replacing(survey.found.folder / _PREFERENCES) as draft:
         draft.write_text(json.dumps(preferences))
     return {}
@@ -289,7 +284,7 @@ def _plan(found: Detections, choices: Choices) -> list[Json]:
 def _check_shown(found: Detections, row: int, refusal: str, advice: str) -> None:
     """Refuse the request unless the verdict that the tab says it has shown is the one that stands."""
     standing = _in_words(found.judged().get(row))
-    if standing != _in_words(_verdict(_body(), "shown")):
+    if standing != _in_words(_verdict(body(), "shown")):
         raise OutOfDate(f"{refusal}: another tab or program has {standing}. {advice}")
 
 
@@ -324,27 +319,14 @@ def _filter() -> Filter:
 
 def _view() -> View:
     given = {field.name: request.args.get(field.name, type=float) for field in fields(View)}
-    return View(**{name: value for name, value in given.items() if value is not None})
+    return View(**{name: number for name, number in given.items() if number is not None})
 
 
-def _body() -> Json:
-    body = request.get_json()  # which a form cannot send
-    return body if isinstance(body, dict) else abort(400, "Send a JSON object.")
-
-
-def _value(body: Json, name: str, default: Any) -> Any:
-    """A value from the request's body, which must have the type of its default."""
-    value = body.get(name, default)
-    if type(value) not in ((int, float) if type(default) is float else (type(default),)):
-        abort(400, f"Send a JSON object whose {name} is a {type(default).__name__}.")
-    return value
-
-
-def _verdict(body: Json, name: str) -> Verdict | None:
-    if body.get(name) is None:
+def _verdict(sent: Json, name: str) -> Verdict | None:
+    if sent.get(name) is None:
         return None
-    sent = _value(body, name, {})
-    verdict = Verdict(_value(sent, "verdict", ""), _value(sent, "new_label", ""), _value(sent, "sampled", False))
+    given = value(sent, name, {})
+    verdict = Verdict(value(given, "verdict", ""), value(given, "new_label", ""), value(given, "sampled", False))
     if verdict.verdict not in get_args(Kind) or (verdict.verdict == "other") != bool(verdict.new_label):
         abort(400, f"Send a JSON object whose {name} is a verdict, or null.")
     return verdict
