@@ -116,6 +116,25 @@ def test_a_trimmed_copy_keeps_its_own_start_in_any_container(tmp_path, form):
         ("20191026T000000+1000_REC [-27.3866 152.8761].flac", "2019-10-26T00:00:00+10:00"),
         ("201910 6T000000+1000_REC.wav", "2019-10-06T00:00:00+10:00"),
         ("S20220331T094902.043167-0330_E20220331T104902.000000-0330.wav", "2022-03-31T09:49:02.043167-03:30"),
+        *(
+            (f"{name}.wav", f"2024-05-01T05:00:00{zone}")
+            for zone, names in {
+                "": [
+                    *("1_20240501_050000_20240501_060000", "20240501_050000-20240502_050000", "20240501_050000_060000"),
+                    *("5_2024-05-01_05-00-00", "6_20240501-050000", "7_20240501050000", "2024_05_01_05_00_00"),
+                    *("2024-05-01 05.00.00", "2024-05-01-birdnet-05:00:00", "2024-05-01_05h00m00s", "20240501T0500"),
+                    *("2024-05-01_050000", "2024-05-01_05-00", "2024-05-01/05-00-00", "20240501_050000_Zoo"),
+                    *("20240501_050000-0600", "20240501_050000-0017", "20240501_050000+9900", "20240501_050000_01"),
+                    "2024-05-01T05-00-00_to_2024-05-01T06-00-00",
+                ],
+                "+00:00": ["2_20240501_050000Z", "20240501_050000_UTC", "20240501_050000_20240501_060000Z"],
+                "+10:00": ["3_20240501_050000+1000", "2024-05-01T05:00:00+10:00", "20240501_050000 (UTC+10)"],
+                "-04:00": ["4_20240501_050000(-0400)", "20240501_050000-0400", "20240501T050000-0400_REC"],
+            }.items()
+            for name in names
+        ),
+        ("2024-05-01 at 5.00.00 PM.m4a", "2024-05-01T17:00:00"),
+        *((name, None) for name in ["20240501_0001.wav", "2024-05-01_01_02.wav", "01-05-2024_05-00-00.wav"]),
         *((name, None) for name in ["20190522.wav", "67416073.wav", "DEADBEEF.wav", "0000001A.WAV", "a/102500.WAV"]),
         *((name, None) for name in ["19700101_000312.WAV", "20190229_060000.wav", "20190522_240000.wav"]),
         *((name, None) for name in ["120190522_060000.wav", "20190522_0600001.wav", "20190522_060000/a.wav"]),
@@ -124,6 +143,14 @@ def test_a_trimmed_copy_keeps_its_own_start_in_any_container(tmp_path, form):
 def test_names(name, start):
     found, source = find_start(PurePath(name), Metadata())
     assert (found and found.isoformat(), source) == (start, "file name" if start else "")
+
+
+@pytest.mark.parametrize("text", ["2024-05-0105:00:00", "2024:05:0105-00-00", "2024/05/0105.00.00"])
+def test_bwf_gives_the_start_if_the_name_does_not(tmp_path, text):
+    bext = chunk(b"bext", (bytes(320) + text.encode()).ljust(602, b"\0"))
+    assert start_of(recording(tmp_path / "take.wav", bext)) == ("2024-05-01T05:00:00", "BWF")
+    assert start_of(recording(tmp_path / "20200404_102500.wav", bext)) == ("2020-04-04T10:25:00", "file name")
+    assert start_of(recording(tmp_path / "unset.wav", chunk(b"bext", bytes(602)))) == (None, "")
 
 
 @given(moment=MOMENTS, zone=ZONES, prefix=st.text("AZ_-+$ .019", max_size=12))

@@ -1,4 +1,4 @@
-"""A recording's start time, recorder and time expansion, from GUANO, WAMD, comments, logs or its name."""
+"""A recording's start time, recorder and time expansion, from GUANO, WAMD, BWF, comments, logs or its name."""
 
 import contextlib
 import io
@@ -7,44 +7,30 @@ import re
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import datetime
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
 from tymbal._common.errors import AudioError
+from tymbal.audio.stamps import OFFSET, as_datetime, start_in_name
 
 _WAMD_SERIAL, _WAMD_TIME, _WAMD_EXPANSION = 0x02, 0x05, 0x0F
+_BWF_ORIGINATION = slice(320, 338)  # its date and time, within `bext`
 _TAG_BYTES = 2**14
 
 _TIME = r"(?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d)"
-_BARE_TIME = _TIME.replace(":", "")
 _FRACTION = r"(?:[.,](?P<fraction>\d+))?"
-_OFFSET = r"[+-]\d\d?(?::?\d\d)?"
-_ISO = rf"(?P<year>\d{{4}})-(?P<month>\d\d)-(?P<day>\d\d)[T ]{_TIME}{_FRACTION} ?(?P<zone>Z|{_OFFSET})?"
-# Some Frontier Labs firmware pads the day with a space.
-_BARE_DATE = r"(?<!\d)(?P<year>\d{4})(?P<month>\d\d)(?P<day>[ \d]\d)"
+_ISO = rf"(?P<year>\d{{4}})-(?P<month>\d\d)-(?P<day>\d\d)[T ]{_TIME}{_FRACTION} ?(?P<zone>Z|{OFFSET})?"
 
 _TIMESTAMP = (rf"^{_ISO}$",)
 _TIMES_IN_COMMENTS = (
     # OpenSoundscape moves this time when it trims a recording, and leaves the recorder's words as they were.
     rf'"recording_start_time": ?"{_ISO}"',
     rf"Recorded at {_TIME}{_FRACTION} (?P<day>\d\d)/(?P<month>\d\d)/(?P<year>\d{{4}})"
-    rf"(?: \((?P<zone>UTC(?:{_OFFSET})?)\))?",
+    rf"(?: \((?P<zone>UTC(?:{OFFSET})?)\))?",
 )
-_TIMES_IN_NAMES = (
-    # Frontier Labs, whose names may go on to give the time of the end
-    rf"{_BARE_DATE}T{_BARE_TIME}{_FRACTION}(?P<zone>Z|[+-]\d{{4}})?(?!\d)",
-    # Song Meter and AudioMoth, from the right because a prefix is free text
-    rf"^.*{_BARE_DATE}[_$]{_BARE_TIME}(?:_(?P<fraction>\d{{3}}|\d{{6}})(?=T?\.|_SYNC))?(?!\d)",
-    # SoundTrap
-    rf"\d\.(?P<year>\d\d)(?P<month>\d\d)(?P<day>\d\d){_BARE_TIME}(?!\d)",
-)
-# Early AudioMoths wrote Unix time in hex; these span 2016 to 2029. Digits alone are likelier a serial number.
-_HEX_NAME = re.compile(r"(?=.*[A-F])(5[7-9A-F]|6[0-9A-F])[0-9A-F]{6}")
-_TIME_ONLY_NAME = re.compile(r"\d{6}T?")
-# A clock that was never set counts from 1970.
-_YEARS = range(1971, 2100)
-_MAX_OFFSET = timedelta(hours=14)
+# The standard allows any mark between the numbers.
+_ORIGINATION = (r"^(?P<year>\d{4})\D(?P<month>\d\d)\D(?P<day>\d\d)" + _TIME.replace(":", r"\D"),)
 
 # A comment may name a deployment instead, which several recorders share.
 _SERIAL_IN_COMMENT = re.compile(r"by AudioMoth ([0-9A-F]{16})\b")
@@ -76,6 +62,7 @@ class Metadata:
     wamd_expansion: int = 0
     comment: str = ""
     logged_time: str = ""
+    bwf_time: str = ""
 
     def expansion(self) -> float:
         """The factor by which the recording was slowed, from GUANO or else WAMD."""
@@ -104,6 +91,7 @@ def metadata_in_chunks(chunks: Mapping[bytes, bytes]) -> Metadata:
         wamd_time=_text(_wamd_field(wamd, _WAMD_TIME)),
         wamd_expansion=int.from_bytes(_wamd_field(wamd, _WAMD_EXPANSION)[:2], "little"),
         comment=_text(chunks.get(b"LIST", b"") + chunks.get(b"id3 ", b"")),
+        bwf_time=_text(chunks.get(b"bext", b"")[_BWF_ORIGINATION]),
     )
 
 
@@ -147,44 +135,22 @@ def find_start(path: PurePath, metadata: Metadata) -> tuple[datetime | None, str
     >>> find_start(PurePath("S4A03895_20190522_060000.wav"), Metadata())
     (datetime.datetime(2019, 5, 22, 6, 0), 'file name')
     """
-    # An AudioMoth that keeps a folder for each day may leave the date out of the name.
-    name = f"{path.parent.name}_{path.name}" if _TIME_ONLY_NAME.fullmatch(path.stem) else path.name
-    for source, text, patterns in (
-        ("GUANO", metadata.guano_time, _TIMESTAMP),
-        ("WAMD", metadata.wamd_time, _TIMESTAMP),
-        ("AudioMoth comment", metadata.comment, _TIMES_IN_COMMENTS),
-        ("SoundTrap log", metadata.logged_time, _TIMESTAMP),
-        ("file name", name, _TIMES_IN_NAMES),
+    for source, start in (
+        ("GUANO", _time_in(metadata.guano_time, _TIMESTAMP)),
+        ("WAMD", _time_in(metadata.wamd_time, _TIMESTAMP)),
+        ("AudioMoth comment", _time_in(metadata.comment, _TIMES_IN_COMMENTS)),
+        ("SoundTrap log", _time_in(metadata.logged_time, _TIMESTAMP)),
+        ("file name", start_in_name(path)),
+        ("BWF", _time_in(metadata.bwf_time, _ORIGINATION)),  # last, since editors write the time of saving there
     ):
-        for pattern in patterns if text else ():
-            if (match := re.search(pattern, text, re.ASCII)) and (start := _as_datetime(match.groupdict(""))):
-                return start, source
-    if _HEX_NAME.fullmatch(path.stem):
-        return datetime.fromtimestamp(int(path.stem, 16), UTC), "file name"
+        if start:
+            return start, source
     return None, ""
 
 
-def _as_datetime(parts: dict[str, str]) -> datetime | None:
-    year = int(parts["year"]) + (2000 if len(parts["year"]) == 2 else 0)
-    month, day, hour, minute, second = (int(parts[name]) for name in ("month", "day", "hour", "minute", "second"))
-    microsecond = int(parts.get("fraction", "")[:6].ljust(6, "0"))
-    try:
-        moment = datetime(year, month, day, hour, minute, second, microsecond, _zone(parts.get("zone", "")))
-    except ValueError:
-        return None
-    return moment if year in _YEARS else None
-
-
-def _zone(text: str) -> timezone | None:
-    """The zone that "Z", "UTC", "UTC-5", "+5:30" or "+0100" names; None for no text."""
-    if not text:
-        return None
-    digits = re.sub(r"\D", "", text) or "0"
-    hours, minutes = divmod(int(digits), 100) if len(digits) > 2 else (int(digits), 0)
-    offset = timedelta(hours=hours, minutes=minutes)
-    if minutes >= 60 or offset > _MAX_OFFSET:
-        raise ValueError(text)
-    return timezone(-offset if "-" in text else offset)
+def _time_in(text: str, patterns: tuple[str, ...]) -> datetime | None:
+    matches = (re.search(pattern, text, re.ASCII) for pattern in patterns if text)
+    return next(filter(None, (as_datetime(match.groupdict("")) for match in matches if match)), None)
 
 
 def find_serial(path: PurePath, metadata: Metadata) -> str:

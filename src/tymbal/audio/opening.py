@@ -48,7 +48,7 @@ class Header:
     start
         The time of the first sample, if anything gives it. It is naive where the zone is unknown.
     start_source
-        "GUANO", "WAMD", "AudioMoth comment", "SoundTrap log", "file name", or empty.
+        "GUANO", "WAMD", "AudioMoth comment", "SoundTrap log", "file name", "BWF", or empty.
     gaps
         (first frame, frames) of each stretch that a triggered recorder skipped, in order. They read as
         silence and count among `frames`, but are not listening time.

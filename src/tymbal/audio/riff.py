@@ -12,7 +12,7 @@ _KNOWN_IDS = (
     *(b"guan", b"wamd", b"LIST", b"id3 ", b"ID3 ", b"iXML", b"bext", b"cue ", b"smpl", b"JUNK"),
     *(b"COMM", b"COMT", b"ANNO", b"NAME", b"AUTH", b"MARK", b"APPL", b"list", b"levl"),  # of AIFF and W64
 )
-_KEPT_IDS = (b"fmt ", b"ds64", b"guan", b"wamd", b"LIST", b"id3 ")
+_KEPT_IDS = (b"fmt ", b"ds64", b"guan", b"wamd", b"LIST", b"id3 ", b"bext")
 _CHUNK_ID = re.compile(rb"[\w(][ -~]{3}")
 _EXTENSIBLE = 0xFFFE
 _MAX_CHUNKS = 1000

@@ -25,6 +25,17 @@ SiteBy = Annotated[
     str | None, Option(metavar="REGEX", help="Finds the site in each path; by default it is the folder.")
 ]
 DayStarts = Annotated[str | None, Option(metavar="HH:MM", help="When a date begins; 12:00 makes dates into nights.")]
+ClockShift = Annotated[
+    list[str] | None,
+    Option(metavar="[SITE=]TIME", help="Add this to a wrong clock's times, as in +1h or north=-2m30s; repeatable."),
+]
+ClockZone = Annotated[
+    list[str] | None,
+    Option(metavar="[SITE=]ZONE", help="The zone that the clocks were set to, as in UTC or north=UTC+2; repeatable."),
+]
+TimeZone = Annotated[
+    str | None, Option(metavar="ZONE", help="Give times and dates in this zone, such as Europe/Berlin or UTC-5.")
+]
 
 
 def detect(
@@ -45,6 +56,9 @@ def detect(
     clock: Clock = None,
     site_by: SiteBy = None,
     day_starts: DayStarts = None,
+    clock_shift: ClockShift = None,
+    clock_zone: ClockZone = None,
+    time_zone: TimeZone = None,
     channel: shared.ModelChannel = None,
     expansion: shared.Expansion = None,
 ) -> None:
@@ -53,9 +67,8 @@ def detect(
     from tymbal.survey.api import Request
     from tymbal.survey.tables import summary
 
-    request = Request(
-        min_score, overlap, formats or (), workers, scheduler, channel, expansion, clock, site_by, day_starts
-    )
+    where_and_when = clock, site_by, day_starts, clock_shift, clock_zone, time_zone
+    request = Request(min_score, overlap, formats or (), workers, scheduler, channel, expansion, *where_and_when)
     with tymbal.load(model).survey(clips_in(audio), output, request) as (results, written):
         print(summary(results.recordings), "See {} and {}.".format(*written))
     if not any(recording.version for recording in results.recordings):  # no such files
@@ -88,6 +101,9 @@ def search(
     clock: Clock = None,
     site_by: SiteBy = None,
     day_starts: DayStarts = None,
+    clock_shift: ClockShift = None,
+    clock_zone: ClockZone = None,
+    time_zone: TimeZone = None,
     **reading: Any,
 ) -> None:
     """Find the sounds most like a few examples, and make a model of them."""
@@ -98,7 +114,8 @@ def search(
     from tymbal.training.search import searched
 
     channel, expansion = reading["channel"], reading["expansion"]
-    request = Request(None, None, formats or (), workers, scheduler, channel, expansion, clock, site_by, day_starts)
+    where_and_when = clock, site_by, day_starts, clock_shift, clock_zone, time_zone
+    request = Request(None, None, formats or (), workers, scheduler, channel, expansion, *where_and_when)
     clips, given = clips_in(audio), Examples.of(examples, **reading)
     with searched(given, clips, output, index, encoders or (), top, request) as (results, written):
         show.search(results, written, output)

@@ -1,6 +1,8 @@
-"""Keeping text from being run by a spreadsheet."""
+"""Writing text that a spreadsheet shows rightly and does not run."""
 
+import codecs
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
@@ -24,6 +26,22 @@ def csv_cell(value: object) -> str:
     """
     text = "" if value is None else str(guard(value))
     return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
+
+
+def write_text(pieces: Iterable[str], path: Path) -> None:
+    """Write UTF-8, with a byte-order mark unless it is all ASCII.
+
+    Without the mark, Excel garbles accents. With it, some programs misread the first column's name.
+    """
+    is_ascii = True
+    with path.open("w+b") as file:
+        for piece in pieces:
+            data = piece.encode("utf-8", "backslashreplace")  # a file's name need not be valid Unicode
+            if is_ascii and not data.isascii():
+                file.seek(0)
+                is_ascii, data = False, codecs.BOM_UTF8 + file.read() + data
+                file.seek(0)
+            file.write(data)
 
 
 def unguard(cell: str) -> str:

@@ -18,7 +18,7 @@ import pandas as pd
 
 from tymbal._common.errors import DataError
 from tymbal._common.files import as_unicode, replacing
-from tymbal.data.spreadsheet import guard, unguard
+from tymbal.data.spreadsheet import guard, unguard, write_text
 
 MAX_TABLE_BYTES = 2**28
 MAX_ROWS = 2_000_000
@@ -124,7 +124,7 @@ def write_csv(frame: pd.DataFrame, target: str | Path | TextIO) -> None:
     text = as_unicode(text)  # a file name that is not valid Unicode must not cost the whole table
     if isinstance(target, str | Path):
         with replacing(Path(target)) as temporary:
-            temporary.write_bytes(text.encode())
+            write_text([text], temporary)
     else:
         target.write(text)
 

@@ -21,6 +21,7 @@ from tymbal.data.clips import Clip
 from tymbal.graph.detector import Detector
 from tymbal.graph.workers import Cluster, as_finished, cores, ready_for_threads
 from tymbal.survey.catalogue import Catalogue, KnownSounds, named_file
+from tymbal.survey.clocks import BySite, corrections, unmet
 from tymbal.survey.recording import Clock, Recording, SurveyInfo, seconds_of_day
 from tymbal.survey.results import Results
 from tymbal.survey.scanning import Job, Outcome, Pass, Scan, scan_recording
@@ -62,6 +63,18 @@ class Request(NamedTuple):
     clock: Clock | None = None
     site_by: str | None = None
     day_starts: str | None = None
+    clock_shift: BySite | None = None
+    clock_zone: BySite | None = None
+    time_zone: str | None = None
+
+    def where_and_when(self) -> dict[str, Any]:
+        """The fields of `SurveyInfo` that decide sites and times."""
+        return {
+            "clock": self.clock or "auto",
+            "site_by": self.site_by or "",
+            "day_starts_s": 0 if self.day_starts is None else seconds_of_day(self.day_starts),
+            **corrections(self.clock_shift, self.clock_zone, self.time_zone),
+        }
 
     def check(self) -> None:
         if self.min_score is not None and not 0 <= self.min_score <= 1:
@@ -74,6 +87,7 @@ class Request(NamedTuple):
             raise SurveyError(f"A time expansion of {self.expansion} is impossible. Give a factor such as 10.")
         if self.clock is not None and self.clock not in get_args(Clock):
             raise SurveyError(no_such("clock", self.clock, get_args(Clock)))
+        self.where_and_when()
 
 
 @contextmanager
@@ -100,6 +114,7 @@ def surveyed(
         add_recordings(survey, catalogue, scan, clips, request)
         catalogue.finish(outputs)
         report_troubles(survey.recordings(), survey.info.site_by)
+        report_clocks(survey)
         yield Surveyed(Results.of(survey), publish(survey, outputs, formats) if outputs else [])
 
 
@@ -119,6 +134,7 @@ def checked_formats(request: Request, clips: Sequence[Clip], folder: Path | None
 def kept_settings(request: Request) -> list[str]:
     """The fields of `SurveyInfo` that the request leaves as an earlier run set them."""
     lasting = {"clock": request.clock, "site_by": request.site_by, "day_starts_s": request.day_starts}
+    lasting["time_zone"] = request.time_zone
     return [name for name, value in lasting.items() if value is None]
 
 
@@ -159,9 +175,7 @@ def _survey_info(detector: Detector, model: Credit, request: Request) -> SurveyI
         model_thresholds=listed(detector.thresholds()),
         model_name=model.name,
         methods=model.methods,
-        clock=request.clock or "auto",
-        site_by=request.site_by or "",
-        day_starts_s=0 if request.day_starts is None else seconds_of_day(request.day_starts),
+        **request.where_and_when(),
     )
 
 
@@ -219,6 +233,11 @@ def _save_outcomes(survey: Survey, catalogue: Catalogue, outcomes: Iterator[Outc
         finally:
             if fresh:
                 save()
+
+
+def report_clocks(survey: Survey) -> None:
+    for warning in unmet(survey.recordings(), survey.info):
+        log.warning(warning)
 
 
 def report_troubles(recordings: Sequence[Recording], site_by: str) -> None:

@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tymbal._common.errors import SurveyError
-from tymbal.audio.metadata import Metadata, find_start
+from tymbal.audio.stamps import start_in_name
 
 FORMAT_VERSION = 2
 DAY_S = 86_400
 EPOCH = datetime(1970, 1, 1)
 _FROM_NAME = "file name"  # a `time_source`
+_WEAK_SOURCES = ("", "BWF", _FROM_NAME)  # from the worst; any other beats these
 Clock = Literal["auto", "name", "end", "none"]
 Status = Literal["ok", "narrow", "failed", "duplicate"]
 
@@ -73,6 +74,9 @@ class SurveyInfo:
     clock: Clock = "auto"
     site_by: str = ""
     day_starts_s: int = 0  # after midnight
+    clock_shifts_s: dict[str, float] = field(default_factory=dict)  # by site or serial number; "" stands for all
+    clock_zones: dict[str, str] = field(default_factory=dict)  # likewise
+    time_zone: str = ""  # in which times are shown
     format: int = FORMAT_VERSION
     # The rest belongs to a search.
     round: int = 0  # how many times its detections have been chosen
@@ -133,7 +137,7 @@ def seconds_of_day(text: str) -> int:
 
 def start_clues(recording: Recording) -> set[datetime]:
     """Its start by metadata and by name, with and without any zone. Two files that began together share one."""
-    starts = {start for start in (recording.start_time, _named_start(recording)) if start}
+    starts = {start for start in (recording.start_time, start_in_name(PurePath(recording.path))) if start}
     return {start.replace(tzinfo=None) for start in starts} | {s.astimezone(UTC) for s in starts if s.tzinfo}
 
 
@@ -150,18 +154,21 @@ def same_start(one: Recording, other: Recording) -> bool:
 
 def with_best_start(recording: Recording, file: Recording) -> Recording:
     """The recording with the start time of its new file, unless that is from a worse source: metadata beats a name."""
-    old, new = (0 if not each.start_time else 1 if each.time_source == _FROM_NAME else 2 for each in (recording, file))
+    old, new = (
+        _WEAK_SOURCES.index(each.time_source) if each.time_source in _WEAK_SOURCES else len(_WEAK_SOURCES)
+        for each in (recording, file)
+    )
     return recording if new < old else replace(recording, start_time=file.start_time, time_source=file.time_source)
 
 
 def moved_to(recording: Recording, path: str, name: str) -> Recording:
     """The recording after its file was moved or renamed. The new path may give another start time."""
     moved = replace(recording, path=path, name=name)
-    start, source = find_start(PurePath(path), Metadata())
-    return with_best_start(moved, replace(moved, start_time=start, time_source=source))
+    start = start_in_name(PurePath(path)) if recording.time_source in _WEAK_SOURCES else None
+    return with_best_start(moved, replace(moved, start_time=start, time_source=_FROM_NAME)) if start else moved
 
 
 def _named_start(recording: Recording) -> datetime | None:
     if recording.time_source == _FROM_NAME:
         return recording.start_time
-    return find_start(PurePath(recording.path), Metadata())[0]
+    return start_in_name(PurePath(recording.path))

@@ -19,6 +19,7 @@ from tymbal.audio import Timeline
 from tymbal.audio.files import natural_key
 from tymbal.data.events import EVENT
 from tymbal.survey import schema
+from tymbal.survey.clocks import corrected
 from tymbal.survey.migrations import migrate
 from tymbal.survey.recording import FORMAT_VERSION, Recording, SurveyInfo, with_clock
 from tymbal.survey.sites import with_sites
@@ -88,7 +89,7 @@ class Survey:
         return self._listed
 
     def for_display(self, recordings: Iterable[Recording]) -> list[Recording]:
-        """In natural order of name, with distinct names, sites, and start times by the survey's `clock`."""
+        """In natural order of name, with distinct names, sites, and start times by the survey's settings."""
         listed = [with_clock(each, self.info.clock) for each in recordings]
         shared = {name for name, files in Counter(each.name for each in listed).items() if files > 1}
         listed = [replace(each, name=each.path) if each.name in shared else each for each in listed]
@@ -100,7 +101,7 @@ class Survey:
             for each in listed
         ]
         listed.sort(key=lambda each: (natural_key(each.name), each.path))
-        return with_sites(listed, self.home, self.info.site_by)
+        return corrected(with_sites(listed, self.home, self.info.site_by), self.info)
 
     def events(self, recording: Recording) -> NDArray[Any]:
         return np.frombuffer(self._blob("events", recording) if recording.detections else b"", self.row)
@@ -164,6 +165,7 @@ class Survey:
         before = self._read_info() if self._query("SELECT 1 FROM sqlite_master") else None
         if before:
             kept = {name: getattr(before, name) for name in keep}
+            kept |= {name: getattr(before, name) | getattr(info, name) for name in ("clock_shifts_s", "clock_zones")}
             info = replace(info, **kept, model_name=info.model_name or before.model_name)
         if info == before:
             return info

@@ -17,7 +17,7 @@ from tymbal._common.errors import SurveyError, no_such
 from tymbal._common.files import as_unicode
 from tymbal._common.outputs import SURVEY_FILE, Outputs
 from tymbal._common.progress import count, log, progress
-from tymbal.data.spreadsheet import csv_cell
+from tymbal.data.spreadsheet import csv_cell, write_text
 from tymbal.survey.history import count_history
 from tymbal.survey.recording import Recording
 from tymbal.survey.results import Results
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _OWN_ENDINGS = {"raven": ".Table.1.selections.txt", "audacity": ".txt"}  # of the files that each recording gets
 _FORMATS = ("csv", "parquet", *_OWN_ENDINGS)
 _SURVEY_WIDE = ("detections.csv", "detections.parquet", "files.csv", "history.csv", "report.html")
-_REVISION = 1  # raise it whenever the same results would be written differently
+_REVISION = 2  # raise it whenever the same results would be written differently
 _DETECTIONS: dict[str, type] = {
     **{"file": str, "start": float, "end": float, "label": str, "score": float, "time": str},
     **{"site": str, "low_hz": float, "high_hz": float},
@@ -142,12 +142,15 @@ def _digest(*parts: Any) -> str:
 
 
 def _write_detections(results: Results, path: Path) -> None:
+    write_text(_detection_lines(results), path)
+
+
+def _detection_lines(results: Results) -> Iterator[str]:
     kinds = _column_types(results)
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.write(",".join(kinds) + "\n")
-        for columns in _detections(results, csv_cell):
-            cells = [_as_text(columns[name], kind) for name, kind in kinds.items()]
-            file.write("\n".join(map(",".join, zip(*cells, strict=True))) + "\n")
+    yield ",".join(kinds) + "\n"
+    for columns in _detections(results, csv_cell):
+        cells = [_as_text(columns[name], kind) for name, kind in kinds.items()]
+        yield "\n".join(map(",".join, zip(*cells, strict=True))) + "\n"
 
 
 def _write_files(results: Results, path: Path) -> None:
@@ -171,8 +174,7 @@ def _write_parquet(results: Results, path: Path) -> None:
 
 def write_rows(rows: Iterable[Iterable[Any]], path: Path) -> None:
     cell = lru_cache(4096, typed=True)(csv_cell)
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.writelines(",".join(map(cell, row)) + "\n" for row in rows)
+    write_text((",".join(map(cell, row)) + "\n" for row in rows), path)
 
 
 def as_frame(results: Results) -> "pd.DataFrame":
