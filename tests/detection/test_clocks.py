@@ -78,7 +78,7 @@ def test_a_start_that_was_misread_from_a_name_is_put_right_and_counted_once(audi
     if audio == "copy":
         shutil.copytree("season", "copy")
         shutil.rmtree("season")
-    assert starts(audio) == right
+    assert starts(audio, clock="name") == right
 
 
 def test_only_tables_with_accents_get_a_byte_order_mark():

@@ -95,7 +95,7 @@ def test_an_odd_name_costs_nothing(tmp_path, cli, model):
     tymbal.review.Verdicts(tmp_path / "out").give(*MODEL.detect(tmp_path / "field" / "a\rb.wav").iloc[0, :4], "right")
     assert cli("export", tmp_path / "out", "--clips", 9).status == 0
     for table, rows in {"detections": names, "files": names, "reviewed/verdicts": ["a\rb.wav"]}.items():
-        with (tmp_path / "out" / f"{table}.csv").open(newline="", encoding="utf-8") as file:
+        with (tmp_path / "out" / f"{table}.csv").open(newline="", encoding="utf-8-sig") as file:
             assert sorted(row["file"] for row in csv.DictReader(file)) == sorted(
                 str(tmp_path / "field" / n) for n in rows
             )

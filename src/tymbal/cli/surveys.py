@@ -108,16 +108,16 @@ def search(
 ) -> None:
     """Find the sounds most like a few examples, and make a model of them."""
     from tymbal.cli import show
-    from tymbal.data.clips import clips_in
     from tymbal.survey.api import Request
     from tymbal.training.examples import Examples
-    from tymbal.training.search import searched
+    from tymbal.training.search import audio_to_search, searched
 
     channel, expansion = reading["channel"], reading["expansion"]
     where_and_when = clock, site_by, day_starts, clock_shift, clock_zone, time_zone
     request = Request(None, None, formats or (), workers, scheduler, channel, expansion, *where_and_when)
-    clips, given = clips_in(audio), Examples.of(examples, **reading)
-    with searched(given, clips, output, index, encoders or (), top, request) as (results, written):
+    clips, indexes, request = audio_to_search(audio, output, index, request)
+    given = Examples.of(examples, **reading | {"channel": request.channel, "expansion": request.expansion})
+    with searched(given, clips, output, indexes, encoders or (), top, request) as (results, written):
         show.search(results, written, output)
     raise typer.Exit(given.unreadable > 0 or any(each.status in ("failed", "narrow") for each in results.recordings))
 

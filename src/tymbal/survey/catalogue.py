@@ -77,10 +77,8 @@ class Catalogue:
         listed = [own for path in named if (own := self._at(path)) and named[path].sound in ("", own.sound)]
         self._checked = {each.path for each in listed} - {each.path for each in touched(listed)}
         for each in listed:
-            # Its start is read from its name anew, which an earlier tymbal may not have understood.
-            renamed = moved_to(each, each.path, named[each.path].name)
-            if renamed != each:
-                self._put(renamed)
+            if each.name != named[each.path].name:
+                self._put(replace(each, name=named[each.path].name))
         unknown = [file for path, file in named.items() if path not in self._checked]
         unknown = list(self._not_moved(unknown, trust_samples)) if unknown else []
         self._survey.commit()

@@ -137,7 +137,7 @@ def seconds_of_day(text: str) -> int:
 
 def start_clues(recording: Recording) -> set[datetime]:
     """Its start by metadata and by name, with and without any zone. Two files that began together share one."""
-    starts = {start for start in (recording.start_time, start_in_name(PurePath(recording.path))) if start}
+    starts = {start for start in (recording.start_time, _named_start(recording)) if start}
     return {start.replace(tzinfo=None) for start in starts} | {s.astimezone(UTC) for s in starts if s.tzinfo}
 
 
@@ -169,6 +169,6 @@ def moved_to(recording: Recording, path: str, name: str) -> Recording:
 
 
 def _named_start(recording: Recording) -> datetime | None:
-    if recording.time_source == _FROM_NAME:
-        return recording.start_time
-    return start_in_name(PurePath(recording.path))
+    """By its present name, or else by an earlier one."""
+    earlier = recording.start_time if recording.time_source == _FROM_NAME else None
+    return start_in_name(PurePath(recording.path)) or earlier
