@@ -3,13 +3,13 @@
 import itertools
 import re
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
 
 from tymbal._common.errors import BusyError, TymbalError
-from tymbal._common.files import check_writable, digest_file, draft_beside, move_into_place
+from tymbal._common.files import alternatives, check_writable, digest_file, draft_beside, is_held, move_into_place
 from tymbal._common.progress import count, log, some
 
 RECORD_FILE = "outputs.sqlite"
@@ -36,14 +36,16 @@ class _Entry(NamedTuple):
 class Outputs:
     """The one writer of a folder, while it is open as a context manager. A second one raises `BusyError`.
 
-    Files are named by their path within the folder, with forward slashes. A file that tymbal did not write, or
-    that was edited since, stays as it is, and the new one goes beside it: `detections.new.csv`.
+    Files are named by their path within the folder, with forward slashes. A file that tymbal did not write, that
+    was edited since, or that another program holds open, stays as it is, and the new one goes beside it:
+    `detections.new.csv`.
     """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._wanted: set[str] = set()
         self._beside: list[str] = []  # the files that had to be written under another name
+        self._held: set[str] = set()
         # Not the record itself: closing a file drops every lock that the process holds on it.
         check_writable(folder / f"{RECORD_FILE}.probe")
         self._connection = sqlite3.connect(folder / RECORD_FILE, timeout=0, isolation_level=None)
@@ -59,10 +61,15 @@ class Outputs:
 
     def __exit__(self, *_: object) -> None:
         self._connection.close()
+        if self._held:
+            log.warning(
+                f"{self.folder}: could not renew {some(sorted(self._held))}, which another program, such as Excel, "
+                "has open. Close it there, and run this again."
+            )
         if self._beside:
             log.warning(
-                f"{self.folder}: left {count(len(self._beside), 'file')} alone that tymbal did not write or that "
-                f"had been edited. The present results are in {some(self._beside)}."
+                f"{self.folder}: left {count(len(self._beside), 'file')} alone that tymbal did not write, or that "
+                f"was open or had been edited. The present results are in {some(self._beside)}."
             )
 
     def names(self) -> list[str]:
@@ -75,16 +82,18 @@ class Outputs:
         `source` is a digest of all that the content depends on. If it is the same as last time, the file is up to
         date and `write` is not called.
         """
-        for file in _alternatives(name):
+        for file in alternatives(name):
             if not (path := self.folder / file).exists():
                 break
             if source and file in self._record and self._record[file].source == source:
                 self._wanted.add(file)
                 return path
+            if not source or self._may_replace(file):
+                break
         with draft_beside(self.folder / name) as draft:
             write(draft)
             digest = digest_file(draft)
-            file = next(file for file in _alternatives(name) if self._may_replace(file, digest))
+            file = next(file for file in alternatives(name) if self._may_replace(file, digest))
             self._update_record(file, _Entry("", f"{digest} {self._record.get(file, _Entry()).digests}"))
             move_into_place(draft, self.folder / file)
         self._update_record(file, _Entry(source, digest))
@@ -98,7 +107,8 @@ class Outputs:
             if self._may_replace(file):
                 (self.folder / file).unlink(missing_ok=True)
                 self._remove_empty_folders(file)
-            self._update_record(file, None)
+            if file not in self._held:
+                self._update_record(file, None)
 
     def archive(self, names: Iterable[str]) -> Path:
         """Move those of these files that exist, as they are, into a new folder `replaced/N`, which is returned."""
@@ -112,9 +122,14 @@ class Outputs:
         return archive
 
     def _may_replace(self, file: str, same_as: str = "") -> bool:
-        """Whether the file is absent, is as tymbal wrote it, or has the digest `same_as`."""
+        """Whether the file is absent, or is free and either as tymbal wrote it or with the digest `same_as`."""
         path, ours = self.folder / file, self._record[file].digests.split() if file in self._record else []
-        return not path.exists() or (path.is_file() and digest_file(path) in [*ours, same_as])
+        if not path.is_file():
+            return not path.exists()
+        if file in self._held or is_held(path):
+            self._held.add(file)
+            return False
+        return digest_file(path) in [*ours, same_as]
 
     def _remove_empty_folders(self, file: str) -> None:
         with suppress(OSError):  # the first folder that is not empty
@@ -138,16 +153,6 @@ class Outputs:
             f"{self.folder / RECORD_FILE}: cannot be used ({error}). Check the folder's free space and permissions. "
             "If the file is damaged, delete it; no result is lost."
         )
-
-
-def _alternatives(name: str) -> Iterator[str]:
-    """
-    >>> list(itertools.islice(_alternatives("raven/a.txt"), 3))
-    ['raven/a.txt', 'raven/a.new.txt', 'raven/a.new2.txt']
-    """
-    yield name
-    stem, _, suffix = name.rpartition(".")
-    yield from (f"{stem}.new{turn if turn > 1 else ''}.{suffix}" for turn in itertools.count(1))
 
 
 def marks_output(path: Path) -> bool:
