@@ -16,7 +16,7 @@ from tymbal._common.errors import RecipeError, WeightsError
 from tymbal.audio import Sound
 from tymbal.graph.steps import encoded
 from tymbal.graph.steps.calls import Candidates
-from tymbal.nets.encoders import KNOWN, find_encoder
+from tymbal.nets.encoders import KNOWN, find_encoder, known_by_settings
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +86,44 @@ def test_known_encoders(encoder, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     assert find_encoder("perch2") == tymbal.Encoder(encoder, 32_000, 5, "embedding", 0.25, "Apache-2.0")
     assert asked == [("justinchuby/Perch-onnx", "perch_v2_no_dft.onnx")]
+
+
+@pytest.mark.parametrize(
+    ("path", "output", "licence"),
+    [
+        ("BirdNET+_V3.0-preview3.1_Global_11K_FP32.onnx", "embeddings", "CC-BY-SA-4.0"),
+        ("birdnet/acoustic-models/v3.0/onnx/model-fp32-999bb627e895.onnx", "embeddings", "CC-BY-SA-4.0"),
+        ("previews/BirdNET+_V3.0_Global_12K_FP16_pruned.onnx", "embeddings_out", "Apache-2.0"),
+        ("birdnet/acoustic-models/v2.4/tf/model-fp32.tflite", "model/GLOBAL_AVG_POOL/Mean", "CC-BY-NC-SA-4.0"),
+        ("BirdNET_v2.4_tflite/audio-model.tflite", "model/GLOBAL_AVG_POOL/Mean", "CC-BY-NC-SA-4.0"),
+    ],
+)
+def test_each_release_of_birdnet_gets_its_own_licence_and_output(encoder, tmp_path, path, output, licence):
+    network = onnx.load(encoder)
+    network.graph.output[1].name = output
+    (file := tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(network.SerializeToString())
+    found = find_encoder(file)
+    assert (found.output, found.licence) == (output, licence)
+    stored = {"rate_hz": found.rate_hz, "window": 3 * found.rate_hz, "output": output}
+    assert "BirdNET" in known_by_settings(stored, licence).title
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ("BirdNET+_Geomodel_V3.0.4_Global_14K_FP32.onnx", "model of locations"),
+        ("BirdNET_GLOBAL_6K_V2.4_MData_Model_V2_FP16.tflite", "model of locations"),
+        ("birdnet/geo-models/v2.4/tf/model-fp32.tflite", "model of locations"),
+        ("birdnet v3.0/model-fp32.onnx", "say what this encoder takes"),
+        ("mine/model-fp32.tflite", "say what this encoder takes"),
+    ],
+)
+def test_files_with_similar_names_are_not_taken_for_birdnet(tmp_path, path, cause):
+    (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / path).touch()
+    with pytest.raises(tymbal.TymbalError, match=cause):
+        find_encoder(tmp_path / path)
 
 
 def test_recipes_that_take_none_say_so(calls):

@@ -35,6 +35,17 @@ def is_tflite(network: bytes) -> bool:
     return network[1:8] == b"\0\0\0TFL3" and network[0] % 4 == 0
 
 
+def output_names(onnx: bytes) -> list[str]:
+    """The names of a network's outputs, without the cost of opening it. A damaged one has none."""
+    found = [memoryview(onnx)]
+    try:
+        for field in 7, 12, 1:  # the model's graph, its outputs, their names
+            found = [value for message in found for number, value in _nested(message) if number == field]
+        return [str(name, "utf-8") for name in found]
+    except (IndexError, ValueError):
+        return []
+
+
 def _check_onnx(message: memoryview, kind: str) -> None:
     for number, value in _nested(message):
         match _ONNX_FIELDS[kind].get(number):
