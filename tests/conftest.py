@@ -65,6 +65,7 @@ def random_weights(tmp_path_factory):
 def offline(tmp_path_factory, random_weights):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TYMBAL_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("TYMBAL_DEVICE", os.environ.get("TYMBAL_DEVICE", "cpu"))  # many tests compare exact results
         patch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path_factory.mktemp("assets")))
         patch.setattr(weights, "_download", random_weights)
         yield

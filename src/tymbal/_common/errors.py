@@ -24,6 +24,10 @@ class WeightsError(TymbalError):
     """Pretrained weights are missing or do not fit their network."""
 
 
+class DeviceError(TymbalError):
+    """A GPU that was asked for cannot be used, or has run out of memory."""
+
+
 class ModelError(TymbalError):
     """A model file cannot be read or written."""
 

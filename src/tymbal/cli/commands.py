@@ -12,6 +12,7 @@ from typer import Argument, Option
 import tymbal
 from tymbal.cli import options as shared
 from tymbal.cli import surveys
+from tymbal.cli.devices import takes_device
 from tymbal.cli.options import as_options, examples
 
 app = typer.Typer(
@@ -46,6 +47,7 @@ def _root(
 
 
 @command("tymbal demo -o try-it")
+@takes_device
 def demo(output: Annotated[Path, Option("-o", "--output", metavar="DIR")] = Path("tymbal-demo")) -> None:
     """Synthesise some calls, then train, evaluate, predict, and scan and search a soundscape."""
     from tymbal.cli import show
@@ -53,7 +55,7 @@ def demo(output: Annotated[Path, Option("-o", "--output", metavar="DIR")] = Path
     show.demo(tymbal.demo(output), output)
 
 
-@command("tymbal inspect calls", r"tymbal inspect calls --group-by 'site\d+'", "tymbal inspect birds.tymbal")
+@command("tymbal inspect calls", r'tymbal inspect calls --group-by "site\d+"', "tymbal inspect birds.tymbal")
 @shared.reads_data(without=("background", "unlabelled"))
 def inspect(
     data: Annotated[
@@ -78,6 +80,7 @@ def inspect(
     "tymbal train labels.csv -o whales.tymbal --set fmax_hz=500",
     "tymbal train raven-tables survey -o reviewed.tymbal",
 )
+@takes_device
 @shared.reads_data()
 def train(
     data: shared.Data,
@@ -113,11 +116,12 @@ def train(
 
 
 @command(
-    r"tymbal evaluate calls --group-by 'site\d+'",
+    r'tymbal evaluate calls --group-by "site\d+"',
     "tymbal evaluate this-year.csv --model birds.tymbal --json",
     "tymbal evaluate bats.csv whales.csv --recipe fast --recipe nanni2020",
     "tymbal evaluate calls --variant loudness=true --variant loudness=false",
 )
+@takes_device
 @shared.reads_data()
 def evaluate(
     data: Annotated[list[Path], Argument(metavar="DATA...", help=shared.DATA_HELP, show_default=False)],
@@ -125,7 +129,7 @@ def evaluate(
     settings: shared.Settings = None,
     encoders: shared.Encoders = None,
     variant: Annotated[
-        list[str] | None, Option(metavar="'KEY=VALUE ...'", help="Further options; repeat it to compare them.")
+        list[str] | None, Option(metavar='"KEY=VALUE ..."', help="Further options; repeat it to compare them.")
     ] = None,
     model: Annotated[Path | None, Option(help="Test this saved model instead of a recipe.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
@@ -179,6 +183,7 @@ def evaluate(
     "tymbal predict birds.tymbal new -o predictions.csv",
     "tymbal predict birds.tymbal segments.csv",
 )
+@takes_device
 def predict(
     model: shared.Model,
     audio: Annotated[
@@ -203,11 +208,11 @@ def predict(
 command(
     "tymbal detect birds.tymbal season -o survey",
     "tymbal detect birds.tymbal season -o survey --format raven --scheduler tcp://node1:8786",
-)(surveys.detect)
+)(takes_device(surveys.detect))
 command(
     "tymbal search owl.wav season -o owls",
     "tymbal search raven-tables season -o rare-birds --index season-index --encoder perch2",
-)(surveys.search)
+)(takes_device(surveys.search))
 command("tymbal review survey", "tymbal review survey --port 8000 --no-open")(surveys.review)
 command("tymbal export survey", "tymbal export survey --precision 0.95 --clips 20")(surveys.export)
 

@@ -10,11 +10,12 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from tymbal._common.errors import ModelError, WeightsError, no_such
+from tymbal._common.errors import DeviceError, ModelError, WeightsError, no_such
+from tymbal._common.progress import log
+from tymbal.nets.devices import CUDA_PROVIDER, chosen_device, runtime_has_cuda
 from tymbal.nets.vetting import check_network, is_tflite
 
 _TILE_COLUMNS = 1024  # a judgement: wider tiles take more memory, and narrower ones put more columns at an edge
-_CUDA = "CUDAExecutionProvider"
 _opening = threading.Lock()
 
 # Other custom operators include TensorFlow's own, which can read and write files.
@@ -25,7 +26,7 @@ _interpreters = threading.local()
 
 def run(onnx: bytes, pictures: NDArray[np.float32]) -> list[NDArray[np.float32]]:
     """The network's outputs for (n, channels, height, width) pictures, on a GPU or the calling thread."""
-    return open_session(onnx).run(None, {"pictures": np.ascontiguousarray(pictures, np.float32)})
+    return _infer(open_session(onnx), None, {"pictures": np.ascontiguousarray(pictures, np.float32)})
 
 
 def as_input(pictures: NDArray[Any]) -> NDArray[np.float32]:
@@ -41,20 +42,45 @@ def taps_by_tile(onnx: bytes, picture: NDArray[np.float32]) -> list[NDArray[np.f
 
 def open_session(onnx: bytes) -> onnxruntime.InferenceSession:
     with _opening:
-        return _session(onnx)
+        return _session(onnx, chosen_device())
 
 
 def has_gpu() -> bool:
-    return _CUDA in onnxruntime.get_available_providers()
-
-
-def _providers() -> list[Any]:
-    # Widths vary, and CUDA would otherwise time every algorithm for each new one.
-    return [(_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"})] * has_gpu() + ["CPUExecutionProvider"]
+    """Never, for a choice between networks: one in 8 bits is run wherever there is one."""
+    return False
 
 
 @lru_cache(maxsize=32)
-def _session(onnx: bytes) -> onnxruntime.InferenceSession:
+def _session(onnx: bytes, device: str) -> onnxruntime.InferenceSession:
+    # A network in 8 bits stays on the CPU. CUDA would run it in floating point, and give other scores.
+    if device in ("cpu", "mps") or b"QuantizeLinear" in onnx:
+        return _open(onnx)
+    if runtime_has_cuda():
+        try:
+            return _open_on_cuda(onnx, int(device.partition(":")[2] or 0))
+        except (ModelError, DeviceError) as error:
+            session = _open(onnx)  # raises if the network is at fault
+            _warn_of_cpu(str(error.__cause__ or error).partition("\n")[0])
+            return session
+    if device != "auto":
+        _warn_of_cpu("that needs the package onnxruntime-gpu in place of onnxruntime")
+    return _open(onnx)
+
+
+def _open_on_cuda(onnx: bytes, card: int) -> onnxruntime.InferenceSession:
+    # Widths vary, and CUDA would otherwise time every algorithm for each new one. TF32 keeps only three digits.
+    session = _open(onnx, (CUDA_PROVIDER, {"device_id": card, "cudnn_conv_algo_search": "HEURISTIC", "use_tf32": 0}))
+    if CUDA_PROVIDER not in session.get_providers():
+        raise DeviceError("it finds no card, or not the CUDA libraries that it was built for")
+    return session
+
+
+@functools.cache
+def _warn_of_cpu(reason: str) -> None:
+    log.warning(f"Trained networks run on the CPU, since ONNX Runtime cannot use the GPU ({reason}).")
+
+
+def _open(onnx: bytes, *providers: Any) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it would keep a plan for every width met
@@ -62,9 +88,20 @@ def _session(onnx: bytes) -> onnxruntime.InferenceSession:
     # Tensors that name another file find nothing there, so a model cannot make us read one.
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
     try:
-        return onnxruntime.InferenceSession(onnx, options, providers=_providers())
+        # Its own fallback would print to standard output, where a table may be going.
+        return onnxruntime.InferenceSession(onnx, options, [*providers, "CPUExecutionProvider"], enable_fallback=0)
     except Exception as error:  # ONNX Runtime's errors share no other base
         raise ModelError(f"The model's network cannot be opened ({error}). Train it again.") from error
+
+
+def _infer(session: onnxruntime.InferenceSession, outputs: list[str] | None, feed: dict[str, Any]) -> list[Any]:
+    try:
+        return session.run(outputs, feed)
+    except Exception as error:
+        if CUDA_PROVIDER not in session.get_providers():
+            raise
+        reason = str(error).partition("\n")[0]
+        raise DeviceError(f"A network failed on the GPU ({reason}). Try again with --device cpu.") from error
 
 
 def embed(network: bytes, output: str | None, window: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -82,7 +119,8 @@ def _run_onnx(network: bytes, output: str | None, window: NDArray[np.float32]) -
     names, feed = [own.name for own in session.get_outputs()], session.get_inputs()[0]
     if output not in (None, *names):
         raise WeightsError(no_such("output", str(output), names))
-    return session.run([output or names[0]], {feed.name: window.reshape((1,) * (len(feed.shape) - 1) + (-1,))})[0]
+    samples = window.reshape((1,) * (len(feed.shape) - 1) + (-1,))
+    return _infer(session, [output or names[0]], {feed.name: samples})[0]
 
 
 def _run_tflite(network: bytes, output: str | None, window: NDArray[np.float32]) -> NDArray[Any]:

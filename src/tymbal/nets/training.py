@@ -4,6 +4,7 @@ import copy
 import ctypes
 import math
 import platform
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -15,11 +16,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tymbal._common.errors import RecipeError
+from tymbal._common.errors import DeviceError, RecipeError
 from tymbal._common.files import replacing
 from tymbal._common.progress import progress
 from tymbal.nets.calls import CallNetwork
 from tymbal.nets.classifiers import Classifier
+from tymbal.nets.devices import training_device
 from tymbal.nets.schedule import Schedule
 
 _WARM_UP = 0.1  # share of the steps over which an annealed learning rate rises; customary, and not tuned here
@@ -31,10 +33,6 @@ class Examples(NamedTuple):
 
     size: int
     batch: Callable[[NDArray[np.intp], np.random.Generator], list[NDArray[np.float32]]]
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu")
 
 
 def focal_loss(logits: Tensor, targets: Tensor, *, gamma: float, alpha: float) -> Tensor:
@@ -59,16 +57,18 @@ def train_network(
 
     With `validation`, training stops after `schedule.patience` epochs without a lower loss, and the best weights
     are restored. With `checkpoint`, the state is saved there after each epoch, and a later call carries on to the
-    same result. CUDA always uses mixed precision, and a CPU that has bfloat16 does with `bf16_on_cpu`.
+    same result, or on another device to a similar one. CUDA always uses mixed precision, and a CPU that has bfloat16
+    does with `bf16_on_cpu`.
     """
-    device = best_device()
+    device = torch.device(training_device())
     with (
         torch.random.fork_rng(devices=[]),
         _reusing_memory(),
+        _explaining_full_gpu(device),
         progress("Training a network", schedule.epochs) as advance,
     ):
         torch.manual_seed(seed)
-        network = build().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network = build().to(device, memory_format=_layout(device))  # type: ignore[call-overload]
         trainer = _Trainer(network, schedule, device, bf16_on_cpu)
         state = trainer.resume(checkpoint)
         advance(state["epoch"])
@@ -111,11 +111,15 @@ class _Trainer:
         if not (checkpoint and checkpoint.exists()):
             return fresh
         try:
-            saved = torch.load(checkpoint, map_location=self.device, weights_only=True)
+            saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
         except Exception:  # a damaged file can fail in any way, and only costs the epochs that it held
             return fresh
         for name, part in self.parts.items():
-            part.load_state_dict(saved.pop(name))
+            if own := saved.pop(name):  # a scaler has no state unless it was used, with float16
+                part.load_state_dict(own)
+        # Fused optimisers pair each weight with its moments by place in memory, and the layout differs by device.
+        for weights, moments in self.optimiser.state.items():
+            moments |= {key: torch.empty_like(weights).copy_(own) for key, own in moments.items() if key != "step"}
         return saved
 
     def save(self, checkpoint: Path, state: dict[str, Any]) -> None:
@@ -185,6 +189,24 @@ class _Trainer:
                 yield [tensor.to(self.device, non_blocking=self.device.type == "cuda") for tensor in ready]
 
 
+def _layout(device: torch.device) -> torch.memory_format:
+    """Channels-last is quicker, but on MPS it gives batch norm a wrong gradient in PyTorch up to 2.13."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
+
+
+@contextmanager
+def _explaining_full_gpu(device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:  # MPS and cuBLAS have no class of their own for it
+        if not re.search("out of memory|ALLOC_FAILED", str(error)):
+            raise
+        raise DeviceError(
+            f"The device {device} ran out of memory while training a network. Close other programs that use it, or "
+            "add --device cpu, and run the same command again."
+        ) from error
+
+
 @contextmanager
 def _reusing_memory() -> Iterator[None]:
     """Have glibc reuse freed memory. Mapping the activations afresh at every step took a quarter of the time."""
@@ -205,6 +227,6 @@ def _reusing_memory() -> Iterator[None]:
 def _reduced_precision(device: torch.device, on_cpu: bool) -> torch.dtype | None:
     """The 16-bit type to compute in, if the device has a fast one."""
     if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+        return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
     gains = device.type == "cpu" and on_cpu and torch.cpu.get_capabilities().get("avx512_bf16")
     return torch.bfloat16 if gains else None

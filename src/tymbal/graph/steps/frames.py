@@ -30,7 +30,7 @@ class FrameLogits(Step, kind="FrameLogits"):
     levels: Levels
     onnx: bytes
     classes: int
-    integer_onnx: bytes | None = None  # the same network in 8 bits, for a CPU
+    integer_onnx: bytes | None = None  # the same network in 8 bits, which is run in its place
 
     @property
     def frame_s(self) -> float:
@@ -42,7 +42,7 @@ class FrameLogits(Step, kind="FrameLogits"):
         has_sound = levels.max(axis=0).reshape(-1, FRAME_COLUMNS).max(axis=1) > SOUNDLESS_DB
         edges = np.linspace(0, len(has_sound), 1 + -(-len(has_sound) // TILE_FRAMES)).astype(int).tolist()
         logits = np.full((len(has_sound), self.classes), _SILENT_LOGIT, np.float32)
-        onnx = self.onnx if self.integer_onnx is None or runtime.has_gpu() else self.integer_onnx
+        onnx = self.integer_onnx or self.onnx
         for first, stop in pairwise(edges):
             if has_sound[first:stop].any():
                 lead = min(first, MARGIN_FRAMES)
