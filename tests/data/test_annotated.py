@@ -100,7 +100,7 @@ def test_sites_with_few_annotations_are_not_classes(survey, tables):
         (["1.wav", "1.flac"], {"1.txt": marks("a")}, "fits both"),
         (["x/1.wav", "y/1.wav"], {"t.csv": "file,start,end,label\n1.wav,0,1,a"}, "'1.wav' fits both"),
         (["audio/a.wav"], {"a.2.txt": marks("a"), "a_2.txt": marks("a")}, "no recording here belongs"),
-        (["a.wav"], {"a.txt": "from,to\n1,2"}, "a.txt are in no known format"),
+        (["a.wav"], {"a.txt": "this,that\n1,2"}, "a.txt hold no labels, move"),
         (["a.wav"], {"a.txt": "2\t1\tx"}, "a.txt, row 1"),
         (["x/1.wav", "y/2.wav"], {"x/1.csv": RESULTS, "y/2.csv": RESULTS}, "folders' names or the machine's"),
         (["a.wav", "b.wav"], {"a.txt": marks("a"), "b.csv": "start,end,label,fold\n0,1,a,1"}, "a.txt: .*no folds"),
@@ -159,7 +159,7 @@ def test_verdicts_and_our_own_output_are_not_labels(survey):
     [
         (marks("é").encode("cp1252"), {"encoding": "utf-8"}, "cannot be read as 'utf-8'"),
         (marks("a"), {"encoding": "utf-9"}, "no encoding called 'utf-9'"),
-        ("start,end,sp\n0,1,a\n", {}, "has 'start', 'end', 'sp'"),
+        ("start,end,who\n0,1,a\n", {}, "has 'start', 'end', 'who'"),
         ("0 1 a\n", {}, "tabs between"),
         ("", {"label_column": "nope"}, "Omit --label-column"),
     ],

@@ -29,7 +29,7 @@ def test_audacity_points_commas_and_frequencies(survey):
 
 @pytest.mark.parametrize("count", [0, 1, 3])
 def test_audacity_with_none_one_or_many_events(survey, count):
-    survey.add("a.wav", texts={"a.txt": "1,250\t2,500\twren\n" * count})
+    survey.add("a.wav", texts={"a.txt": "".join(f"1,250\t{2 + at},500\twren\n" for at in range(count))})
     assert survey.rows("a.txt", "label start") == ([("wren", 1.25)] * count or [("background", None)])
 
 

@@ -80,7 +80,7 @@ def test_complete_says_that_recordings_without_a_table_hold_no_call(survey):
 
 def test_labels_that_say_only_yes_or_no(survey, caplog):
     survey.add("a.wav", texts={"a.txt": raven((1, "POS"), (3, "NEG"))})
-    assert len(calls(marks(survey)["a.wav"])) == 2 and "give --negative NEG" in caplog.text
+    assert len(calls(marks(survey)["a.wav"])) == 2 and 'give --negative "NEG"' in caplog.text
     assert marks(survey, negative="neg")["a.wav"][1:] == (Mark(1, 2, "POS", 1), Mark(3, 4, "POS", 0))
     assert marks(survey, class_name="owl")["a.wav"][1:] == (Mark(1, 2, "owl", 1), Mark(3, 4, "owl", 0))
 
@@ -109,12 +109,11 @@ def test_a_folder_of_negatives_given_alone_is_questioned(survey, name):
     assert survey.told("If they are negatives")
 
 
-def test_a_plain_table_needs_no_labels_once_its_class_is_named(survey):
+def test_a_plain_table_needs_no_labels(survey):
     survey.add("a.wav", texts={"a.csv": "onset_s;offset_s\n3;3,5"})
     frame = pd.DataFrame({"file": [survey.root / "a.wav"], "start": 3, "end": 3.5})
     for data in survey.root, survey.root / "a.csv", frame:
         assert calls(read_data(data, class_name="owl").table["marks"][0]) == [Mark(3, 3.5, "owl", 1)]
-        with pytest.raises(DataError, match="--class-name"):
-            read_data(data)
+        assert calls(read_data(data).table["marks"][0]) == [Mark(3, 3.5, "call", 1)]
     with pytest.raises(DataError, match="cannot be the name"):
         read_data(frame, class_name="Noise")

@@ -40,7 +40,7 @@ def cells(path):
 
 @WRITERS
 @settings(max_examples=25)
-@given(label=LABELS, spans=st.lists(SPANS, min_size=1, max_size=3), band=BANDS)
+@given(label=LABELS, spans=st.lists(SPANS, min_size=1, max_size=3, unique_by=lambda span: int(span[0])), band=BANDS)
 def test_written_events_read_back(reused, program, label, spans, band):
     write(program, reused.root / "a.txt", {reused.root / "a.wav": spans}, label, band)
     labels = reused.read("a.txt")
@@ -59,7 +59,12 @@ def test_no_events_read_back_as_background(survey, program):
 
 
 @settings(max_examples=20)
-@given(events=st.lists(st.tuples(st.sampled_from("abc"), SPANS), min_size=1, max_size=4), length=SECONDS)
+@given(
+    events=st.lists(
+        st.tuples(st.sampled_from("abc"), SPANS), min_size=1, max_size=4, unique_by=lambda row: int(row[1][0])
+    ),
+    length=SECONDS,
+)
 def test_sequence_times_and_offsets_name_the_same_moment(reused, events, length):
     paths = {name: str(reused.root / f"{name}.wav") for name in "cab"}
     rows = [(paths[name], *span) for name, span in events]

@@ -79,7 +79,7 @@ def test_unusual_utf8_is_not_taken_for_windows_text(path):
 @pytest.mark.parametrize(("label", "encoding"), [("♂ song", "utf-8"), ("Ñandú", "cp1252"), ("Pöllö", "cp1252")])
 def test_the_encoding_does_not_depend_on_how_natural_the_text_looks(path, label, encoding):
     text = "".join(f"{start}.500000\t{start + 1}.250000\t{label}\n" for start in range(5))
-    assert tables._decode(path, text.encode(encoding), None) == text
+    assert tables.decode(path, text.encode(encoding), None) == text
 
 
 def test_a_note_that_names_an_encoding_is_only_text(path):
@@ -142,7 +142,7 @@ def test_writing_no_rows_or_to_no_folder(tmp_path):
 
 
 def test_too_many_lines_are_refused_before_decoding(path, monkeypatch):
-    monkeypatch.delattr(tables, "_decode")
+    monkeypatch.delattr(tables, "decode")
     with pytest.raises(DataError, match="too large"):
         load(path, b"\n" * (tables.MAX_ROWS + 2))
 

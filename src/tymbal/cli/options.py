@@ -58,8 +58,9 @@ def _reading(
     ] = None,
     class_name: Annotated[str | None, Option(metavar="NAME", help="The class of the events without a label.")] = None,
     label_column: Annotated[
-        str | None, Option(metavar="NAME", help="The column of labels, where several could be.")
+        str | None, Option(metavar="NAME", help="The column, tier or tag of labels, where several could be.")
     ] = None,
+    keep_case: Annotated[bool, Option("--keep-case", help="Labels that differ in case are different classes.")] = False,
     background: Annotated[
         list[str] | None, Option(metavar="AUDIO", help="Files or folders that hold none of the classes; repeatable.")
     ] = None,

@@ -21,6 +21,11 @@ class Times(Enum):
     STORED = auto()  # those of the file as stored: slowed, and without the time that was skipped
     SHOWN = auto()  # likewise, unless the person who drew the boxes told their program the true rate
     TRUE_SPEED = auto()  # not slowed, but without the time that was skipped
+    # The rest are not yet seconds from the recording's start.
+    SAMPLES = auto()
+    CLOCK = auto()  # written as 05:00:03, which may be a time of day
+    DATED = auto()  # seconds from 1970 on the recorder's clock
+    UTC = auto()  # seconds from 1970 in UTC
 
 
 class Event(NamedTuple):
@@ -57,6 +62,10 @@ class Annotations:
         Whether the format writes channel 1 when none was chosen. It then counts only if other channels occur too.
     times
         What the events' seconds and hertz mean.
+    stand_in
+        A label that stands for whatever class the user names.
+    folds
+        Those of the `eventless` recordings.
     notes
         What to report, worded so that equal notes from many files can be told once.
     """
@@ -69,6 +78,8 @@ class Annotations:
     exact_paths: bool = False
     channel_by_default: bool = False
     times: Times = Times.TRUE
+    stand_in: str = ""
+    folds: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def recordings(self) -> set[str]:

@@ -23,16 +23,50 @@ _SYNONYMS = {
     "group": "groupid groupname groups",
     "fold": "foldid cvfold kfold folds",
     "channel": "",
-    "low_hz": "lowhz lowfreq lowfreqhz lowfrequency lowfrequencyhz",
-    "high_hz": "highhz highfreq highfreqhz highfrequency highfrequencyhz",
+}
+# These count only in a table that has none of the names above.
+_LESS_USUAL = {
+    "file": "input source sourcefile filenames audiofilepath wavpath wavfilename recordingname recordingfile "
+    "recordingpath recordingid clipname beginfile beginpath datei fichier archivo",
+    "label": "name text type sound event syllable syll call song cluster target code sp spp taxon speciesid ebirdcode "
+    "classlabel eventlabel eventtype soundtype songtype syllabletype callname vocalization vocalisation englishname "
+    "comname sciname latinname prediction predicted predictedlabel predictedclass predictedspecies predictedcategory "
+    "art espèce espece especie",
 }
 _ROLES = {name: role for role, synonyms in _SYNONYMS.items() for name in [role, *synonyms.split()]}
-_TIMES = ("start", "end", "duration")
-_TIME_NAMES = "|".join(name for name, role in _ROLES.items() if role in _TIMES)
-_IN_SECONDS = re.compile(rf"({_TIME_NAMES})(?:in)?(?:s|secs?|seconds?)")
-_IN_OTHER_UNIT = re.compile(
-    r"(?:start|begin|onset)(?:time)?(?:in)?(?:ms|msec|milliseconds|samples?|frames?|mins?|minutes)"
+_LESS_USUAL_ROLES = {name: role for role, synonyms in _LESS_USUAL.items() for name in synonyms.split()}
+_CORRECTION = re.compile(
+    r"(?:correct(?:ed)?|true|actual|verified|validated|confirmed|reviewed|revised|manual|final|human|expert|user)"
+    r"(?:label|species|class|annotation|commonname|speciescode|(?<!user)(?<!expert)(?<!human)(?:id|name))"
+    r"|correction|corrected|groundtruth|truth"
 )
+_REMARK = re.compile(r"(?:note|comment|remark)s?")
+_SPLIT = re.compile(
+    r"(?:train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev(?:elopment)?|eval(?:uation)?|holdout|heldout)"
+    r"(?:set|data|audio|clips|split)?|(?:fold|split)[0-9]+"
+)
+
+_TIME_NAMES = "|".join(name for name, role in _ROLES.items() if role in ("start", "end", "duration"))
+_IN_SECONDS = re.compile(rf"({_TIME_NAMES})(?:in)?(?:s|secs?|seconds?)")
+_OF = (
+    "(?:call|event|seg(?:ment)?|clip|syll(?:able)?|det(?:ection)?|song|annotation|label|window|selection|signal|sound"
+    "|vocali[sz]ation|chunk|roi|box|bout|note|tag|rel(?:ative)?)?"
+)
+_AS = "(?:time(?:stamp)?|offset|pos(?:ition)?|infile){0,3}"
+_UNITS = (
+    "(?:in)?(?:(?P<s>s|secs?|seconds?)|(?P<ms>ms|msecs?|millis(?:econds?)?)|(?P<min>mins?|minutes?)"
+    "|(?P<samples>samp(?:les?)?(?:samples|index)?)|(?P<frames>frames?|index|idx|ind)|(?P<clock>hms|h{0,2}mmss))?"
+)
+_EDGE = "(?:freq(?:uency)?|f)?"
+_PATTERNS = {
+    "start": rf"(?:{_OF}(?:t|time|offset)?(?:start|begin|onset){_AS}|(?:t|time|x)min|mint(?:ime)?|t0"
+    rf"|(?:time)?from(?:time)?|anfang|beginn|d[eé]but|in[ií]cio){_UNITS}",
+    "end": rf"(?:{_OF}(?:t|time|offset)?(?:end|stop|finish|offset){_AS}|(?:t|time|x)max|maxt(?:ime)?|t2"
+    rf"|(?:time)?to(?:time)?|ende|fi[nm]){_UNITS}",
+    "duration": rf"{_OF}(?:dur(?:ation)?|len(?:gth)?|deltatime){_UNITS}",
+    "low_hz": rf"low(?:freq(?:uency)?)|{_EDGE}(?:low(?:er)?|min(?:imum)?|bottom){_EDGE}(?:in)?k?hz",
+    "high_hz": rf"high(?:freq(?:uency)?)|{_EDGE}(?:high(?:er)?|upper|max(?:imum)?|top){_EDGE}(?:in)?k?hz",
+}
 _NUMBER = re.compile(r"[+-]?(?:[0-9]++[.,]?[0-9]*+|[.,][0-9]++)(?:[eE][+-]?[0-9]++)?")
 _MAYBE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([.,'\u2019\s])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
@@ -59,9 +93,49 @@ def keys(table: Table) -> list[str]:
     return [key(name) for name in table.header]
 
 
+@lru_cache(maxsize=1024)
 def role(name: str) -> str | None:
-    """What a column of this name holds, such as "file" for `Audio Path`; None if the name is no usual one."""
-    return _ROLES.get(key(name))
+    """What a column of this name holds; None if the name is no usual one.
+
+    >>> role("Audio Path"), role("start_offset_seconds"), role("Call end (ms)"), role("Start Freq (Hz)")
+    ('file', 'start', 'end', None)
+    """
+    fitting = (role for role, pattern in _PATTERNS.items() if re.fullmatch(pattern, key(name)))
+    return _ROLES.get(key(name)) or next(fitting, None)
+
+
+def less_usual_role(name: str) -> str | None:
+    return "label" if is_correction(name) else _LESS_USUAL_ROLES.get(key(name))
+
+
+def is_usual(name: str) -> bool:
+    """Whether a column of this name can hardly hold anything but what its `role` says."""
+    return key(name) in _ROLES
+
+
+def is_correction(name: str) -> bool:
+    """Whether a column of this name holds labels that overrule those in another."""
+    return bool(_CORRECTION.fullmatch(key(name)))
+
+
+def is_remark(name: str) -> bool:
+    return bool(_REMARK.fullmatch(key(name)))
+
+
+def is_split(name: str) -> bool:
+    """Whether this names a part of a data set, such as `train` or `fold 3`."""
+    return bool(_SPLIT.fullmatch(key(name)))
+
+
+def has_times(names: Sequence[str]) -> bool:
+    """Whether these columns give a span."""
+    return len({"start", "end", "duration"} & {*map(role, names)}) + ("t1" in names) > 1
+
+
+def time_unit(name: str) -> str:
+    """The unit in the name of a column of times: "s", "ms", "min", "samples", "frames", "clock", or none."""
+    match = re.fullmatch(_PATTERNS.get(role(name) or "", ""), key(name))
+    return (match and match.lastgroup) or ""
 
 
 def find(table: Table, *wanted: str) -> int | None:
@@ -78,7 +152,25 @@ def named(table: Table, name: str) -> int:
 
 
 def with_role(table: Table, wanted: str) -> int | None:
-    return choose(table, wanted, [index for index, name in enumerate(table.header) if role(name) == wanted])
+    return choose(table, wanted, candidates(table, wanted) or less_usual(table, wanted))
+
+
+def candidates(table: Table, wanted: str) -> list[int]:
+    return [index for index, name in enumerate(table.header) if role(name) == wanted]
+
+
+def less_usual(table: Table, wanted: str) -> list[int]:
+    return [index for index, name in enumerate(table.header) if less_usual_role(name) == wanted]
+
+
+def grouping(table: Table) -> tuple[int | None, int | None]:
+    """The columns of groups and of folds. A column that says `train` or `test` in every row is one of folds."""
+    is_taxon = find(table, "predictedcategory") is not None or {"order", "family"} <= {*keys(table)}  # Nighthawk's
+    group, fold = None if is_taxon else with_role(table, "group"), with_role(table, "fold")
+    if fold is None and (split := find(table, "split", "set", "subset", "partition")) is not None:
+        parts = {*table.column(split)}
+        fold = split if len(parts) > 1 and all(map(is_split, parts)) else None
+    return group, fold
 
 
 def choose(table: Table, wanted: str, candidates: list[int]) -> int | None:
@@ -104,7 +196,7 @@ def events(table: Table, files: list[str], labels: Sequence[Sequence[str]], **fi
 
     `fields` has a list, with a value for each row, for any other fields of `Event` that the format gives.
     """
-    group, fold = with_role(table, "group"), with_role(table, "fold")
+    group, fold = grouping(table)
     groups, folds = table.column(group), table.column(fold)
     if any(folds):
         required(table, fold, "fold")
@@ -115,47 +207,13 @@ def events(table: Table, files: list[str], labels: Sequence[Sequence[str]], **fi
     return [Event(file, label, *values) for file, own, values in rows for label in own]
 
 
-def time_columns(table: Table) -> list[int]:
-    """The start, and the end or else the duration; or no columns."""
-    start, second = with_role(table, "start"), with_role(table, "end")
-    if start is None:
-        for name in table.header:
-            if _IN_OTHER_UNIT.fullmatch(key(name)):
-                raise DataError(f"{table.name}: {name!r} is not in seconds. Give 'start' and 'end' in seconds.")
-    elif second is None:
-        second = with_role(table, "duration")
-    found = [index for index in (start, second) if index is not None]
-    if len(found) == 1:
-        raise DataError(
-            f"{table.name}: {table.header[found[0]]!r} is only one end of a span. Give both 'start' and 'end' in "
-            "seconds, or remove the column to use whole files."
-        )
-    return found
-
-
-def spans(table: Table, times: Sequence[int], *, by_program: bool = False) -> list[list[float]]:
-    """Starts and ends, from a start column and an end or a duration. Without columns, all are NaN.
-
-    With `by_program`, blank times are errors and 1,234 is a decimal, as programs write no thousands separators.
-    """
-    starts, ends = numbers(table, times or [None, None], no_thousands=by_program)
-    if times and role(table.header[times[1]]) == "duration":
-        ends = [start + duration for start, duration in zip(starts, ends, strict=True)]
-    check_spans(table, starts, ends, may_be_blank=not (by_program and times))
-    return [starts, ends]
-
-
-def check_spans(table: Table, starts: list[float], ends: list[float], *, may_be_blank: bool) -> None:
-    for index, (start, end) in enumerate(zip(starts, ends, strict=True)):
-        if not 0 <= start <= end < math.inf and not (may_be_blank and math.isnan(start) and math.isnan(end)):
-            given = f"start {start} and end {end}".replace("nan", "blank")
-            whole = "; leave both blank for the whole file" if may_be_blank else ""
-            raise table.error(index, f"{given} make no span. It must start at 0 or later and end after{whole}.")
-
-
 def band(table: Table, *, no_thousands: bool = False) -> list[list[float]]:
     """Low and high frequencies. A negative one becomes NaN, and so do both if the high one is 0."""
-    lows, highs = numbers(table, [with_role(table, "low_hz"), with_role(table, "high_hz")], no_thousands=no_thousands)
+    edges = [with_role(table, "low_hz"), with_role(table, "high_hz")]
+    lows, highs = (
+        [1000 * value for value in values] if at is not None and key(table.header[at]).endswith("khz") else values
+        for at, values in zip(edges, numbers(table, edges, no_thousands=no_thousands), strict=True)
+    )
     for index, (bottom, top) in enumerate(zip(lows, highs, strict=True)):
         if bottom > top > 0:
             raise table.error(index, f"the low frequency {bottom} is above the high frequency {top}. Correct one.")
@@ -189,28 +247,38 @@ def numbers(table: Table, indices: Sequence[int | None], *, no_thousands: bool =
     `no_thousands` is for programs that never write thousands separators.
     """
     cells = [table.column(index) for index in indices]
-    commas = [cell for column in cells for cell in column if "," in cell]
-    # 1,234 and 1.234 are decimals unless something suggests that the mark might be a thousands separator.
-    ambiguous = bool(commas) and (
-        any("." in cell for column in cells for cell in column)
-        or not (no_thousands or table.delimiter == ";" or not all(map(_MAYBE_THOUSANDS.fullmatch, commas)))
-    )
+    marks = _thousands_marks([cell for column in cells for cell in column], no_thousands or table.delimiter == ";")
     return [
-        [math.nan] * len(column) if index is None else _numbers(table, column, table.header[index], ambiguous)
+        [math.nan] * len(column) if index is None else _numbers(table, column, table.header[index], marks)
         for index, column in zip(indices, cells, strict=True)
     ]
 
 
-def _numbers(table: Table, cells: list[str], name: str, ambiguous: bool) -> list[float]:
+def _thousands_marks(cells: list[str], commas_are_decimal: bool) -> dict[str, bool]:
+    """The marks that in 1,234 or 1.234 part thousands (True) or may do so (False). Any other is a decimal mark."""
+    if not any("," in cell or cell.count(".") > 1 for cell in cells):
+        return {}
+    clear = [cell for cell in cells if not _MAYBE_THOUSANDS.fullmatch(cell)]
+    decimals = {mark for cell in clear if _NUMBER.fullmatch(cell) for mark in ".," if mark in cell}
+    thousands = {match[1] for cell in clear if (match := _THOUSANDS.fullmatch(cell))} & {".", ","}
+    if len(thousands) == 1 and not thousands & decimals:
+        return {thousands.pop(): True}
+    if not any("." in cell for cell in cells) and (decimals or commas_are_decimal):
+        return {}
+    return {mark: False for mark in ".," if decimals != {mark} or thousands}
+
+
+def _numbers(table: Table, cells: list[str], name: str, marks: dict[str, bool]) -> list[float]:
     values = []
     for index, cell in enumerate(cells):
-        if ambiguous and _MAYBE_THOUSANDS.fullmatch(cell):
+        grouping = marks.get(cell[-4]) if marks and _MAYBE_THOUSANDS.fullmatch(cell) else None
+        if grouping is False:
             raise table.error(
                 index,
                 f"the {name} {cell!r} could be a decimal or thousands. "
                 "Write all numbers with a decimal point and no thousands separator.",
             )
-        if _NUMBER.fullmatch(cell):
+        if not grouping and _NUMBER.fullmatch(cell):
             value = float(cell.replace(",", "."))
         elif grouped := _THOUSANDS.fullmatch(cell):
             value = float(cell.replace(grouped[1], "").replace(",", "."))

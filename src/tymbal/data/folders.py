@@ -10,35 +10,38 @@ from tymbal._common.errors import DataError
 from tymbal._common.outputs import ADD_VERDICTS, RESULTS_FILE, SURVEY_FILE, marks_output
 from tymbal.audio.files import AUDIO_SUFFIXES, IMAGE_SUFFIXES, walk
 from tymbal.data import columns
-from tymbal.data.annotations import BACKGROUND_NAMES, Annotations, Event, Report
+from tymbal.data.annotations import BACKGROUND_NAMES, Annotations, Report
+from tymbal.data.formats import plain
+from tymbal.data.formats.files import GENERAL_SUFFIXES, LABEL_SUFFIXES, NotRead, read_document
 from tymbal.data.formats.registry import format_of, open_table, parse
-from tymbal.data.locating import Recordings, find_file, with_paths
-from tymbal.data.marks import is_background
+from tymbal.data.layouts import class_folders, with_splits
+from tymbal.data.locating import Recordings, find_file, hint_on_audio, with_paths
 from tymbal.data.negatives import Declared, free_of_calls, in_negative_folders
-from tymbal.data.tables import TABLE_SUFFIXES, Table
+from tymbal.data.tables import Table
 
 
 @dataclass
 class _Collection:
-    """The text files and workbooks of a folder, sorted by whether they gave annotations and, if not, why."""
+    """The possible label files of a folder, sorted by whether they gave annotations and, if not, why."""
 
     found: list[Annotations] = field(default_factory=list)
     untimed: list[str] = field(default_factory=list)  # tables of whole clips, which are read only when named
     orphans: list[str] = field(default_factory=list)  # annotations without a recording
     unreadable: dict[str, str] = field(default_factory=dict)  # the error, for those named after a recording
+    foreign: dict[str, str] = field(default_factory=dict)  # likewise, for any other in a format that is not read
 
 
 def read_folder(
     folder: Path, encoding: str | None, label_column: str | None, declared: Declared, report: Report
 ) -> list[Annotations]:
-    """Read the annotation files, or else label every recording with the top folder that it lies under."""
+    """Read the annotation files, or else label every recording by the folders that it lies under."""
     if not os.access(folder, os.R_OK | os.X_OK):
         raise DataError(f"{folder}: cannot be read. Check its permissions.")
     root = folder.resolve()
     inside = len(str(root / "_")) - 1  # where the part of a path below the folder begins
     found = _files(folder, root, report)
-    tables = [file for file in found if file.lower().endswith(TABLE_SUFFIXES)]
-    found = [file for file in found if not file.lower().endswith(TABLE_SUFFIXES)]
+    tables = [file for file in found if file.lower().endswith(LABEL_SUFFIXES)]
+    found = [file for file in found if not file.lower().endswith(LABEL_SUFFIXES)]
     audio = [file for file in found if not file.lower().endswith(IMAGE_SUFFIXES)]
     tops, loose = {}, []
     for file in audio or found:
@@ -50,9 +53,11 @@ def read_folder(
     classes = set(tops.values())
 
     collection = _collect(tables, audio if tables else [], encoding, label_column, declared.class_name)
+    if len(classes) > 1 and not declared.class_name:
+        _without_unlabelled_lists(collection)
     if collection.unreadable and not any(each.events for each in collection.found):
         path, why = next(iter(collection.unreadable.items()))
-        raise DataError(f"{why}\nFiles such as {path} are in no known format. If they hold no labels, move them away.")
+        raise DataError(f"{why}\nIf files such as {path} hold no labels, move them away.")
     annotated = {file for each in collection.found for file in each.recordings()}
     marked = any(each.events and not each.guessed for each in collection.found)
     positives = [file in annotated for file in audio if declared.in_folders(file, root)] if marked else []
@@ -63,7 +68,7 @@ def read_folder(
     if declared.complete:
         raise DataError(f"{folder}: no annotation file here marks a call. Leave out --complete.")
 
-    sheets = [table for table in tables if not table.lower().endswith(".txt")]
+    sheets = [table for table in tables if table.lower().endswith((".csv", ".tsv", ".xlsx"))]
     beside = [table for table in sheets if os.sep not in table[inside:]]
     if len(classes) < 2:
         _check_single_class(folder, collection, beside, classes, loose)
@@ -71,21 +76,24 @@ def read_folder(
         raise DataError(f"{folder}: its labels are the folders' names. Omit --label-column, or give a table.")
     if loose:
         report(f"{folder}: left out {len(loose)} file(s) in no class folder, such as {loose[0]}.")
-    if unused := [each.name for each in collection.found] + collection.orphans + collection.untimed + beside + sheets:
+    if (
+        unused := [each.name for each in collection.found]
+        + collection.orphans
+        + collection.untimed
+        + beside
+        + sheets
+        + [*collection.foreign]
+    ):
         report(f"{folder}: took the labels from the folders' names, not from {unused[0][inside:]}.")
-    labels = {top: _labels_in_name(folder / top) for top in sorted(classes)}
-    negative_in = functools.cache(lambda home, top: declared.in_folders(f"{home}{os.sep}_", root / top) is False)
-    rejected = {file for file, top in tops.items() if negative_in(file.rpartition(os.sep)[0], top)}
-    if rejected:
-        report(f"{folder}: read {len(rejected)} clip(s) as not of their folder's class, such as {min(rejected)}.")
-    events = [
-        event._replace(file=file, absent=True, scope="class")
-        if file in rejected and not is_background(event.label)
-        else event._replace(file=file)
-        for file, top in tops.items()
-        for event in labels[top]
-    ]
-    return [Annotations(str(folder), events)]
+    return [class_folders(folder, [*tops], declared, report)]
+
+
+def _without_unlabelled_lists(collection: _Collection) -> None:
+    """Among class folders, one table of several recordings' spans without labels says where they were cut from."""
+    for each in [each for each in collection.found if each.exact_paths and len(each.recordings()) > 1]:
+        if not any(event.label for event in each.events) and len({*each.events}) == len(each.recordings()):
+            collection.found.remove(each)
+            collection.untimed.append(each.name)
 
 
 def _annotated(
@@ -107,7 +115,9 @@ def _annotated(
         )
     found = _without_overruled_guesses(folder, collection.found, report)
     in_negative_folders(found, root, declared)
-    return [*found, Annotations(str(folder), eventless=empty)]
+    found = [*found, Annotations(str(folder), eventless=empty)]
+    with_splits(folder, found, report)
+    return found
 
 
 def _files(folder: Path, root: Path, report: Report) -> list[str]:
@@ -115,12 +125,14 @@ def _files(folder: Path, root: Path, report: Report) -> list[str]:
     signs = (SURVEY_FILE, RESULTS_FILE)
     if (root / SURVEY_FILE).exists():
         raise DataError(f"{folder}: this is a survey, which holds a model's guesses. {ADD_VERDICTS}")
-    found = list(walk(root, AUDIO_SUFFIXES + IMAGE_SUFFIXES + TABLE_SUFFIXES + signs))
+    found = list(walk(root, AUDIO_SUFFIXES + IMAGE_SUFFIXES + LABEL_SUFFIXES + signs))
     marked = [Path(file).parent for file in found if file.endswith(signs) and marks_output(Path(file))]
     outputs = tuple(f"{output}{os.sep}" for output in marked if output != root)
     if outputs:
         report(f"{folder}: left out {len(outputs)} folder(s) of tymbal's results, such as {outputs[0]}.")
-    return [file for file in found if not (file.lower().endswith(signs) or file.startswith(outputs))]
+    return [
+        file for file in found if not (file.endswith((SURVEY_FILE, os.sep + RESULTS_FILE)) or file.startswith(outputs))
+    ]
 
 
 def _collect(
@@ -136,32 +148,65 @@ def _collect(
         return recordings.named_like(path)
 
     for path in tables:
-        try:
-            table = open_table(Path(path), encoding=encoding, label_column=label_column, missing_label=class_name)
-            if format_of(table, label_column) is None:
-                parse(table, label_column)  # which says what the table lacks
-        except DataError as error:
-            with contextlib.suppress(DataError):
-                collection.unreadable |= {path: str(error)} if recordings.named_like(path) else {}
+        if (parsed := _parsed(path, recordings, collection, encoding, label_column, class_name)) is None:
             continue
-        if table.header and not _is_timed(table):
-            collection.untimed.append(path)
-        elif not table.header and recordings.named_like(path) is None:
-            # Any list of numbers looks like Audacity's labels, so it counts only if named after a recording.
-            collection.orphans += [path] if table.rows else []
+        found = with_paths(parsed, functools.partial(locate, path=path))
+        if found.events or found.eventless or not (parsed.events or parsed.eventless):
+            collection.found.append(found)
+            if len(files := found.recordings()) == 1 and not find_file(min(parsed.recordings()), Path(path).parent):
+                by_name.append((found, files.pop()))
         else:
-            parsed = parse(table, label_column)
-            found = with_paths(parsed, functools.partial(locate, path=path))
-            if found.events or found.eventless or not (parsed.events or parsed.eventless):
-                collection.found.append(found)
-                if len(files := found.recordings()) == 1 and not find_file(min(parsed.recordings()), Path(path).parent):
-                    by_name.append((found, files.pop()))
-            else:
-                collection.orphans.append(path)
+            collection.orphans.append(path)
     mismatched = _mismatched(by_name, collection.found)
     collection.found = [each for each in collection.found if each.name not in mismatched]
     collection.orphans += sorted(mismatched)
     return collection
+
+
+def _parsed(
+    path: str,
+    recordings: Recordings,
+    collection: _Collection,
+    encoding: str | None,
+    label_column: str | None,
+    class_name: str | None,
+) -> Annotations | None:
+    """A file's annotations. If it has none, the collection is told why."""
+
+    def note_unreadable(error: DataError) -> None:
+        with contextlib.suppress(DataError):
+            collection.unreadable |= {path: str(error)} if recordings.named_like(path) else {}
+
+    try:
+        if os.access(path, os.R_OK) and (document := read_document(Path(path), encoding, label_column)):
+            return document
+    except NotRead as error:
+        if not path.lower().endswith(GENERAL_SUFFIXES):
+            note_unreadable(error)
+        if path not in collection.unreadable and not path.lower().endswith(".log.xml"):  # SoundTrap's
+            collection.foreign[path] = str(error)
+        return None
+    try:
+        table = open_table(Path(path), encoding=encoding, label_column=label_column, missing_label=class_name)
+        if format_of(table, label_column) is None:
+            parse(table, label_column)  # which says what the table lacks
+    except DataError as error:
+        note_unreadable(error)
+        return None
+    if table.header and not _is_timed(table):
+        collection.untimed.append(path)
+    elif not _names_recordings(table) and recordings.named_like(path) is None:
+        # Any list of numbers looks like Audacity's labels, so it counts only if named after a recording.
+        collection.orphans += [path] if table.rows else []
+    else:
+        return parse(table, label_column)
+    return None
+
+
+def _names_recordings(table: Table) -> bool:
+    if not table.header or columns.find(table, "infile", "notatedpath", "beginpath", "beginfile") is not None:
+        return bool(table.header)
+    return bool(columns.candidates(table, "file")) or plain.file_column(table) is not None
 
 
 def _mismatched(by_name: list[tuple[Annotations, str]], found: list[Annotations]) -> set[str]:
@@ -184,17 +229,6 @@ def _is_timed(table: Table) -> bool:
     times = [index for index, name in enumerate(table.header) if columns.role(name) in ("start", "end")]
     cells = (cell for index in times for cell in table.column(index))
     return bool(times) and (not table.rows or any(cell[:1].isdigit() or columns.is_number(cell) for cell in cells))
-
-
-def _labels_in_name(folder: Path) -> list[Event]:
-    """BirdNET's conventions: `A,B` is both classes, and `-A` is not A."""
-    names = [name.strip() for name in folder.name.split(",")]
-    if not all(name.lstrip("-").strip() for name in names):
-        raise DataError(f"{folder}: the folder's name, or a part of it, is blank. Name it after its class.")
-    return [
-        Event("", name[1:].strip(), absent=True, scope="class") if name[0] == "-" else Event("", name)
-        for name in dict.fromkeys(names)
-    ]
 
 
 def _are_class_folders(folder: Path, tops: set[str], found: list[Annotations], few: bool) -> bool:
@@ -244,6 +278,7 @@ def _report_unused(folder: Path, collection: _Collection, unannotated: list[str]
     for files, what in [
         (collection.orphans, "annotation file(s) with no recording"),
         ([*collection.unreadable], "file(s) named after a recording but in no known format"),
+        ([*collection.foreign], "file(s) in formats that are not read"),
         (collection.untimed, "table(s) without times"),
     ]:
         if files:
@@ -258,10 +293,13 @@ def _check_single_class(
         raise DataError(
             f"{folder}: no recording here belongs to annotation files such as {collection.orphans[0]}. Give a "
             "folder that holds both, and start each annotation file's name with its recording's."
+            f"{hint_on_audio(collection.orphans[0])}"
         )
     if tables := collection.untimed or beside:
         names = " or ".join(tables[:3])
         raise DataError(f"{folder}: it has no folder for each class, but it holds a table. Give {names} instead.")
+    if collection.foreign and not classes:
+        raise DataError(f"{folder}: it has no folder for each class. {next(iter(collection.foreign.values()))}")
     if not classes:
         cause = "its recordings are not in class folders" if loose else "no recordings found"
         raise DataError(

@@ -12,9 +12,12 @@ import pandas as pd
 from tymbal._common.errors import DataError
 from tymbal.data.annotations import BACKGROUND, Annotations, Event, Report
 from tymbal.data.folders import read_folder
+from tymbal.data.formats.files import read_document
 from tymbal.data.formats.registry import open_table, with_labels
-from tymbal.data.locating import read_single
+from tymbal.data.locating import found_nearby, read_single
 from tymbal.data.negatives import Declared, name_classes
+from tymbal.data.placing import place
+from tymbal.data.repeats import without_repeats
 from tymbal.data.retiming import retime
 from tymbal.data.tables import table_from_frame
 
@@ -82,11 +85,14 @@ def read_labels(
         name, found = table.name, [read_single(table, label_column)]
     elif is_folder:
         name, found = str(source), read_folder(Path(source), encoding, label_column, declared, report)
+    elif document := read_document(Path(source), encoding, label_column):
+        name, found = str(source), [found_nearby(document, Path(source).parent.resolve())]
     else:
         table = open_table(
             Path(source), encoding=encoding, label_column=label_column, missing_label=declared.class_name
         )
         name, found = table.name, [read_single(table, label_column)]
+    place(found, expansion)
     if not isinstance(source, pd.DataFrame):
         retime(found, expansion)
         home = Path(source).resolve() if is_folder else Path(source).resolve().parent
@@ -99,9 +105,11 @@ def read_labels(
         report(note)
     name_classes(found, name, declared, report)
     labels = as_rows(found)
-    for column in ("label", "group", "fold"):
-        labels[column] = merge_spellings(labels[column].tolist(), f"{name}: the {column}s", report)
-    labels = _without_repeats(_without_unused_absences(labels, name, report))
+    labels["label"] = merge_spellings(labels["label"].tolist(), f"{name}: the labels", report, declared.keep_case)
+    for column in ("group", "fold"):
+        names, what = labels[column].tolist(), f"{name}: the {column}s"
+        labels[column] = merge_spellings(names, what, report, declared.keep_case, are_labels=False)
+    labels = without_repeats(_without_unused_absences(labels, name, report), name, report)
     no_fold = labels["fold"] == ""
     if no_fold.any() and not no_fold.all():
         raise DataError(f"{found[labels['source'][no_fold].iloc[0]].name}: it has no folds, unlike others. Add them.")
@@ -134,7 +142,11 @@ def as_rows(found: list[Annotations]) -> pd.DataFrame:
     seen = {event.file for each in found for event in each.events}
     events, sizes = [], []
     for each in found:
-        quiet = [Event(file, BACKGROUND) for file in dict.fromkeys(each.eventless) if file not in seen]
+        quiet = [
+            Event(file, BACKGROUND, fold=each.folds.get(file, ""))
+            for file in dict.fromkeys(each.eventless)
+            if file not in seen
+        ]
         seen.update(each.eventless)
         events += each.events + quiet
         sizes.append(len(each.events) + len(quiet))
@@ -159,19 +171,20 @@ def _without_unused_absences(labels: pd.DataFrame, name: str, report: Report) ->
     return labels[~unused]
 
 
-def _without_repeats(labels: pd.DataFrame) -> pd.DataFrame:
-    """Drop the rows that an earlier file gave already, as a combined table repeats those of each recording."""
-    if labels["source"].nunique() == 1:
-        return labels
-    same = labels.groupby(["file", "label", "start", "end", "channel", "absent"], dropna=False, sort=False)
-    return labels[labels["source"] == same["source"].transform("min")]
+def merge_spellings(
+    names: list[str], what: str, report: Report, keep_case: bool = False, *, are_labels: bool = True
+) -> list[str]:
+    """Give names that differ only in case, spacing or Unicode form their commonest spelling.
 
+    Labels with a single letter keep their case, as it tells syllables apart.
 
-def merge_spellings(names: list[str], what: str, report: Report) -> list[str]:
-    """Give names that differ only in case, spacing or Unicode form their commonest spelling."""
+    >>> merge_spellings(["Owl", "Owl", "owl", "a", "A", "b2", "B2"], "", lambda message: None)
+    ['Owl', 'Owl', 'Owl', 'a', 'A', 'b2', 'B2']
+    """
     spellings: dict[str, list[str]] = {}
     for name, _ in Counter(names).most_common():
-        key = "".join(unicodedata.normalize("NFKC", _tidy(name).casefold()).split())
+        cased = keep_case or (are_labels and sum(map(str.isalpha, _tidy(name))) == 1)
+        key = "".join(unicodedata.normalize("NFKC", _tidy(name) if cased else _tidy(name).casefold()).split())
         spellings.setdefault(key, []).append(name)
     chosen = {}
     for alike in spellings.values():
@@ -180,7 +193,7 @@ def merge_spellings(names: list[str], what: str, report: Report) -> list[str]:
         if len(alike) > 1:
             report(
                 f"{what} {' and '.join(map(repr, alike))} differ only in case, spacing or Unicode form. "
-                f"Read them all as {spelling!r}."
+                f"Read them all as {spelling!r}.{'' if keep_case else ' If case tells them apart, give --keep-case.'}"
             )
     return [chosen[name] for name in names]
 

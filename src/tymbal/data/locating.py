@@ -9,55 +9,70 @@ from dataclasses import replace
 from pathlib import Path
 
 from tymbal._common.errors import DataError
-from tymbal.audio.files import AUDIO_SUFFIXES, walk
+from tymbal.audio.files import AUDIO_SUFFIXES, IMAGE_SUFFIXES, walk
 from tymbal.data import columns
 from tymbal.data.annotations import Annotations, Event
 from tymbal.data.formats.registry import parse
 from tymbal.data.tables import Table
 
-_ADDED_WORD = re.compile(r"[ _-](?:labels?|annotations?|selections?|raven|audacity)$")
+_ADDED_WORD = re.compile(
+    r"(?:[ _-]+(?:labels?|annot(?:ations?)?|selections?|table|raven|audacity|praat|birdnet|scores|detections|results"
+    r"|predictions|segments|events|syllables|manual|checked|corrected|reviewed|validated|verified)){1,3}$"
+)
 _STEM, _SUFFIX = -2, -1
 
 
 def read_single(table: Table, label_column: str | None) -> Annotations:
-    """Parse a table and look for its recordings nearby. One that is not found keeps the path that the table gives."""
-    found = parse(table, label_column)
-    path = str(table.folder / Path(table.name).name)
-    below = functools.cache(lambda: Recordings(walk(table.folder, AUDIO_SUFFIXES)))
-    around = functools.cache(lambda: Recordings(_nearby_recordings(table.folder)))
-    moved: list[str] = []
+    """Parse a table and look for its recordings nearby."""
     # Scored tables are written into another folder than the one that their paths count from.
-    here = "./" * ("score" in columns.keys(table))
+    return found_nearby(parse(table, label_column), table.folder, "./" * ("score" in columns.keys(table)))
+
+
+def found_nearby(found: Annotations, folder: Path, here: str = "") -> Annotations:
+    """A single file's annotations with their recordings. One that is not found keeps the path that the file gives.
+
+    `here` goes before a relative path when it is sought in the folders above.
+    """
+    path = str(folder / Path(found.name).name)
+    below = functools.cache(lambda: Recordings(walk(folder, AUDIO_SUFFIXES)))
+    around = functools.cache(lambda: Recordings(_nearby_recordings(folder)))
+    moved: list[str] = []
 
     def locate(name: str) -> str:
         if not name and not Path(path).exists():
-            raise DataError(f"{table.name}: it names no recording. Add a column 'file'.")
-        if name and found.exact_paths:
-            exact = as_written(name, str(table.folder))
+            raise DataError(f"{found.name}: it names no recording. Add a column 'file'.")
+        if name and (found.exact_paths or not Path(path).exists()):
+            exact = as_written(name, str(folder))
             if os.path.exists(exact) or not Path(path).exists():  # noqa: PTH110
                 return exact
-            above = find_file(name if os.path.isabs(name) else here + name, table.folder)  # noqa: PTH117
+            above = find_file(name if os.path.isabs(name) else here + name, folder)  # noqa: PTH117
+            if not above and not name.lower().endswith(AUDIO_SUFFIXES + IMAGE_SUFFIXES):
+                above = below().at(name, path)
             moved.extend([above] if above else [])
             return above or exact
-        if name and (file := find_file(name, table.folder)):
+        if name and (file := find_file(name, folder)):
             return file
         for recordings in (below, around):
             file = recordings().at(name, path) if name else recordings().named_like(path)
             if file and (recordings is below or not Path(file).with_name(Path(path).name).exists()):
-                moved.extend([file] if Path(file).parent != table.folder else [])
+                moved.extend([file] if Path(file).parent != folder else [])
                 return file
         if not name:
-            cause = "it names no recording" if table.rows else "it is empty or has no rows"
+            cause = "it names no recording" if found.events else "it is empty or has no rows"
             raise DataError(
-                f"{table.name}: {cause}, and none nearby has its name. Put it beside its recording and start its "
-                "name with the recording's, or give the folder that holds both."
+                f"{found.name}: {cause}, and none nearby has its name. Put it beside its recording and start its "
+                f"name with the recording's, or give the folder that holds both.{hint_on_audio(path)}"
             )
-        return as_written(name, str(table.folder))
+        return as_written(name, str(folder))
 
     found = with_paths(found, locate)
     if moved:
         found.notes.append(f"found {len(moved)} recording(s) by name, such as {moved[0]}.")
     return found
+
+
+def hint_on_audio(label_file: str) -> str:
+    return " Recordings in evTAF's .cbin format are not read: convert them to WAV." * (".cbin." in label_file.lower())
 
 
 def with_paths(found: Annotations, locate: Callable[[str], str | None]) -> Annotations:
@@ -166,6 +181,9 @@ class Recordings:
     def at(self, path: str, table: str) -> str | None:
         """The recording whose path ends most like `path`: of several, the nearest to the table."""
         parts, home = _parts(path), _parts(table)
+        if parts[_SUFFIX] not in AUDIO_SUFFIXES:  # it may have none, or be the name of a label file
+            stems = (stem for stem, _ in _stems(parts[_STEM] + parts[_SUFFIX]) if self._all.having(_STEM, stem))
+            parts[_STEM] = next(stems, parts[_STEM])
         found = self._all.having(_STEM, parts[_STEM])
         if found is None:
             return None

@@ -14,8 +14,11 @@ from tymbal.data.marks import is_background
 
 _ONLY_CLASS = "call"
 # These are sought in a name's words, so `Hard_Negatives` is negative. A false negative is a call.
-_POSITIVE = re.compile(r"^pos$|(?<!false )\bpositives?\b|\bfalse negatives?\b")
-_NEGATIVE = re.compile(r"^(background|absent|no ?calls?)$|(?<!false )\bneg(atives?)?\b|\bfalse positives?\b")
+_POSITIVE = re.compile(r"^(pos|tp|correct|confirmed|accepted)$|(?<!false )\bpositives?\b|\bfalse negatives?\b")
+_NEGATIVE = re.compile(
+    r"^(background|absent|no ?calls?|fp|incorrect|wrong|rejected|rejects)$|(?<!false )\bneg(atives?)?\b"
+    r"|\bfalse (positives?|alarms?|detections?)\b"
+)
 _TURNED = "it is in a folder of negatives, or its recording is. Read its events as sounds that are not the class."
 
 
@@ -26,6 +29,7 @@ class Declared:
     class_name: str | None = None
     negative: tuple[str, ...] = ()
     complete: bool = False
+    keep_case: bool = False
 
     def __post_init__(self) -> None:
         name = self.class_name
@@ -40,7 +44,7 @@ class Declared:
         """
         if self._names_negatives(name):
             return False
-        words = " ".join(re.findall(r"[^\W\d_]+|\d+", name.casefold()))
+        words = words_of(name)
         positive, negative = bool(_POSITIVE.search(words)), bool(_NEGATIVE.search(words))
         return None if positive == negative else positive
 
@@ -57,8 +61,17 @@ class Declared:
         return name.casefold() in [each.strip().casefold() for each in self.negative]
 
 
+def words_of(name: str) -> str:
+    """
+    >>> words_of("FalsePositives_2")
+    'false positives 2'
+    """
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
 def looks_negative(label: str) -> bool:
-    return Declared().holds_calls(label) is False and not is_background(label)
+    denies = words_of(label).startswith(("not ", "no ", "non "))
+    return (denies or Declared().holds_calls(label) is False) and not is_background(label)
 
 
 def in_negative_folders(found: list[Annotations], root: Path, declared: Declared) -> None:
@@ -91,13 +104,15 @@ def free_of_calls(unannotated: Iterable[str], root: Path, declared: Declared) ->
 
 def name_classes(found: list[Annotations], name: str, declared: Declared, report: Report) -> None:
     """Give every event a label. A negative without one is an absence of the only class, or else background."""
+    for each in (each for each in found if each.stand_in and declared.class_name):
+        each.events = [event._replace(label="") if event.label == each.stand_in else event for event in each.events]
     said = {label: declared.label_holds_calls(label) for label in {e.label for each in found for e in each.events}}
     for each in found if any(calls is not None for calls in said.values()) else ():
         each.events = [_unnamed(event, said[event.label]) for event in each.events]
     events = [event for each in found for event in each.events]
     blanks = Counter(event.absent for event in events if not event.label)
     labels = {event.label for event in events if event.label and not event.absent}
-    others = any(event.label and not event.absent and not _is_empty_recording(event) for event in events)
+    others = any(event.label and not event.absent and not _is_no_class(event.label) for event in events)
     filling = declared.class_name or (UNKNOWN if others else _ONLY_CLASS)
     if blanks[False]:
         labels.add(filling)
@@ -110,7 +125,7 @@ def name_classes(found: list[Annotations], name: str, declared: Declared, report
             report(f"{name}: read {blanks[False]} event(s) without a label as {filling!r}.")
     elif declared.class_name and declared.class_name not in labels:
         report(f"{name}: every event has a label, so none is {declared.class_name!r}.")
-    classes = [label for label in labels if not is_background(label) and label.casefold() != UNKNOWN]
+    classes = [label for label in labels if not _is_no_class(label)]
     negative = classes[0] if len(classes) == 1 else BACKGROUND
     if blanks[True]:
         report(f"{name}: read {blanks[True]} negative(s) as {f'not {negative!r}' if len(classes) == 1 else negative}.")
@@ -133,5 +148,5 @@ def _named(event: Event, positive: str, negative: str) -> Event:
     return event._replace(label=negative, absent=negative != BACKGROUND)
 
 
-def _is_empty_recording(event: Event) -> bool:
-    return event.label == BACKGROUND and math.isnan(event.start)
+def _is_no_class(label: str) -> bool:
+    return is_background(label) or label.casefold() == UNKNOWN

@@ -77,22 +77,28 @@ def read_table(path: Path, is_header: IsHeader, is_unquoted: IsHeader, *, encodi
     In tab-separated text that `is_unquoted` accepts, a quote never joins cells or lines. If no row is accepted,
     the table has no rows, and its header is the widest of the first rows, for the caller to quote in an error.
     """
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_TABLE_BYTES + 1) if path.stat().st_size <= MAX_TABLE_BYTES else None
-    except FileNotFoundError:
-        raise DataError(f"{path}: no such file or folder. Check the path.") from None
-    except OSError as error:
-        raise DataError(f"{path}: cannot be read ({error.strerror}). Check its permissions.") from None
-    if data is None or len(data) > MAX_TABLE_BYTES:
-        raise _too_large(path)
+    data = read_bytes(path)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise DataError(f"{path}: this is an old or locked Excel workbook. Save it as xlsx or CSV.")
     if data.startswith(b"PK\3\4"):
         return _read_workbook(path, data, is_header)
     if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS + 1:
         raise _too_large(path)
-    return _read_text(path, _decode(path, data, encoding), is_header, is_unquoted)
+    return _read_text(path, decode(path, data, encoding), is_header, is_unquoted)
+
+
+def read_bytes(path: Path, head: int | None = None) -> bytes:
+    """A label file's content, or only so many bytes of it."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(head or MAX_TABLE_BYTES + 1) if head or path.stat().st_size <= MAX_TABLE_BYTES else None
+    except FileNotFoundError:
+        raise DataError(f"{path}: no such file or folder. Check the path.") from None
+    except OSError as error:
+        raise DataError(f"{path}: cannot be read ({error.strerror}). Check its permissions.") from None
+    if data is None or len(data) > MAX_TABLE_BYTES:
+        raise _too_large(path)
+    return data
 
 
 def table_from_frame(frame: pd.DataFrame) -> Table:
@@ -149,10 +155,10 @@ def _too_large(path: Path) -> DataError:
     )
 
 
-def _decode(path: Path, data: bytes, encoding: str | None) -> str:
+def decode(path: Path, data: bytes, encoding: str | None) -> str:
     if encoding is not None:
         try:
-            return data.decode(encoding)
+            return data.decode(encoding).lstrip("\ufeff")
         except UnicodeError as error:
             raise DataError(f"{path}: cannot be read as {encoding!r} ({error}). Name another encoding.") from None
     # With a sample of one byte to judge, the library takes the strictest encoding in which the whole file is valid.
@@ -165,12 +171,12 @@ def _decode(path: Path, data: bytes, encoding: str | None) -> str:
             f"{path}: not a table in UTF-8, UTF-16 or Windows-1252, or it holds NUL bytes. "
             "Give a CSV or xlsx file or a folder for each class, or name the encoding."
         )
-    return str(match)
+    return str(match).lstrip("\ufeff")
 
 
 def _read_text(path: Path, text: str, is_header: IsHeader, is_unquoted: IsHeader) -> Table:
     """Split on the delimiter that reveals a header."""
-    lines = io.StringIO(text.lstrip("\ufeff"), newline="")
+    lines = io.StringIO(text, newline="")
 
     def tabbed() -> Iterator[list[str]]:
         lines.seek(0)
@@ -256,7 +262,9 @@ def _find_header(rows: Iterable[list[str]], is_header: IsHeader) -> int | None:
 
 
 def _unrecognised(path: Path, rows: Iterable[list[str]]) -> Table:
-    names = max(([name for name in _names(row) if name] for row in rows), key=len, default=[])
+    # The first column of a header may have no name.
+    widest = max(map(_names, rows), key=lambda names: any(names) + sum(map(bool, names[1:])), default=[])
+    names = [name for name in widest if name]
     if not names:
         raise DataError(f"{path}: the table is empty. It needs a header and a row for each clip.")
     return Table(str(path), path.parent, names, [], [])

@@ -2,7 +2,6 @@
 
 import math
 import os
-import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -25,11 +24,11 @@ from tymbal.data.arranging import (
     with_single_labels,
 )
 from tymbal.data.clips import Audio, Clip, as_clips, clips_in
+from tymbal.data.formats.files import holds_labels
 from tymbal.data.groups import groups_from_paths
 from tymbal.data.labels import merge_spellings, read_labels
 from tymbal.data.marks import is_background, is_weather
 from tymbal.data.negatives import Declared, looks_negative
-from tymbal.data.tables import TABLE_SUFFIXES
 
 _MOST_WIDENING = 3  # a shorter verdict stays as it is, since widened it would speak mostly of what nobody heard
 _TIMED_CLIPS = 50  # whose headers are read to find the typical length
@@ -68,6 +67,7 @@ def read_data(
     negative: str | Sequence[str] | None = None,
     class_name: str | None = None,
     label_column: str | None = None,
+    keep_case: bool = False,
     reviews: Sequence[str | os.PathLike[str]] = (),
     background: "Audio | None" = None,
     unlabelled: "Audio | None" = None,
@@ -100,7 +100,9 @@ def read_data(
     class_name
         The class of events that have no label, or one such as `positive`.
     label_column
-        The column that holds the labels, where several could.
+        The column, tier or tag that holds the labels, where several could.
+    keep_case
+        Labels that differ only in case are different classes. Those with a single letter always are.
     reviews
         Folders from `detect`, whose verdicts are added.
     background
@@ -121,7 +123,8 @@ def read_data(
         for kind, audio in given.items()
         if audio is not None
     }
-    declared = Declared(class_name, (negative,) if isinstance(negative, str) else tuple(negative or ()), complete)
+    negatives = (negative,) if isinstance(negative, str) else tuple(negative or ())
+    declared = Declared(class_name, negatives, complete, keep_case)
     if complete and partial:
         raise DataError("--complete says that every call was marked, and --partial that some were not. Give one.")
     if isinstance(data, LabelledData | str | os.PathLike | pd.DataFrame):
@@ -151,14 +154,15 @@ def read_data(
             declared=declared,
         )
         timed, ungrouped = not clips and has_events(rows), _is_ungrouped(rows)
-        rows = completed(_with_verdicts(_as_asked(rows, name, channel, expansion), reviews, timed), timed, log.warning)
+        rows = _with_verdicts(_as_asked(rows, name, channel, expansion), reviews, timed, keep_case)
+        rows = completed(rows, timed, log.warning)
         _name_special_labels(rows["label"])
         table = as_recordings(rows, partial) if timed else as_spans(rows)
         found, table = as_file_clips(table), table.drop(columns=SPAN)
     else:
         if reviews:
             raise DataError("Verdicts are added to a folder or a table. Give the clips as one of those.")
-        if declared != Declared():
+        if declared != Declared(keep_case=keep_case):
             raise DataError(f"A list's labels are taken as given. Label its negatives {BACKGROUND!r}.")
         name, found, timed = "the list", as_clips(data, rate_hz, channel=channel, expansion=expansion), False
         table = with_single_labels(pd.DataFrame({"label": _column("labels", labels, len(found))}))
@@ -182,9 +186,9 @@ def as_examples(data: Data, class_name: str | None = None) -> Data:
     path = Path(os.path.abspath(data))  # noqa: PTH100 (a link keeps its name)
     if path.suffix.lower() in AUDIO_SUFFIXES and not path.is_dir():
         return pd.DataFrame({"file": [str(path)], "label": class_name or path.stem})
-    files = [file for file in path.rglob("[!.]*") if file.suffix.lower() in (*AUDIO_SUFFIXES, *TABLE_SUFFIXES)]
+    files = [file for file in path.rglob("[!.]*") if file.suffix.lower() in AUDIO_SUFFIXES or holds_labels(file)]
     homes = {file.parent for file in files}
-    if len(homes) != 1 or any(file.suffix.lower() in TABLE_SUFFIXES for file in files):
+    if len(homes) != 1 or any(file.suffix.lower() not in AUDIO_SUFFIXES for file in files):
         return data
     return pd.DataFrame({"file": sorted(map(str, files)), "label": class_name or homes.pop().name})
 
@@ -202,7 +206,7 @@ def _name_special_labels(labels: pd.Series) -> None:
     if negatives := [name for name in names if looks_negative(name)]:
         log.warning(
             f"Taken as a class, which `detect` will report: {some(map(repr, negatives))}. "
-            f"If it marks what is no call, give --negative {shlex.quote(negatives[0])}."
+            f'If it marks what is no call, give --negative "{negatives[0]}".'
         )
     if taken := some(repr(name) for name in names if is_weather(name) and not is_background(name)):
         log.warning(
@@ -222,7 +226,9 @@ def _as_asked(rows: pd.DataFrame, name: str, channel: int | None, expansion: flo
     return rows.assign(**{column: value for column, value in asked.items() if value is not None})
 
 
-def _with_verdicts(labels: pd.DataFrame, reviews: Sequence[str | os.PathLike[str]], timed: bool) -> pd.DataFrame:
+def _with_verdicts(
+    labels: pd.DataFrame, reviews: Sequence[str | os.PathLike[str]], timed: bool, keep_case: bool
+) -> pd.DataFrame:
     folders = [reviews] if isinstance(reviews, str | os.PathLike) else reviews
     if not folders:
         return labels
@@ -235,7 +241,7 @@ def _with_verdicts(labels: pd.DataFrame, reviews: Sequence[str | os.PathLike[str
         log.warning("Verdicts belong to no fold, so the fold column is not used.")
         labels = labels.drop(columns="fold")
     joined = pd.concat([labels, added], ignore_index=True).fillna({"group": ""})
-    joined["label"] = merge_spellings(joined["label"].tolist(), "With the verdicts, the labels", log.warning)
+    joined["label"] = merge_spellings(joined["label"].tolist(), "With the verdicts, the labels", log.warning, keep_case)
     log.info(f"Verdicts add {count((~added['absent']).sum(), 'call')} and {count(added['absent'].sum(), 'absence')}.")
     known, judged = joined["label"][: len(labels)], joined["label"][len(labels) :][~added["absent"].to_numpy()]
     sizes = judged[~judged.isin(known) & ~judged.map(is_background).astype(bool)].value_counts()

@@ -201,6 +201,8 @@ class Verdicts:
         from tymbal.data.labels import merge_spellings
 
         known = [*self.labels(), BACKGROUND]
+        if label in known:
+            return label
         *spellings, own = merge_spellings([*known, label], "", lambda message: None)
         if not 0 < len(own) <= _LONGEST_LABEL or not own.isprintable():
             raise SurveyError(f"The verdict 'other' needs a new label, of 1 to {_LONGEST_LABEL} printable characters.")

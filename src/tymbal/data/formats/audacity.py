@@ -3,8 +3,9 @@
 import re
 from dataclasses import replace
 
-from tymbal.data import columns
+from tymbal.data import columns, spans
 from tymbal.data.annotations import Annotations, Event, Times
+from tymbal.data.formats import guesses
 from tymbal.data.tables import Table
 
 _SCORED = re.compile(r"(.*)\[score [0-9.]+\]")
@@ -31,7 +32,7 @@ def read(table: Table, label_column: str | None) -> Annotations:
         elif not bands[-1]:
             bands[-1], band_numbers[-1] = row, number
     labels = replace(table, header=["start", "end"], rows=rows, numbers=numbers)
-    starts, ends = columns.spans(labels, [0, 1], by_program=True)
+    starts, ends, *_ = spans.read(labels, [0, 1], by_program=True)
     spectral = replace(table, header=["", "low frequency", "high frequency"], rows=bands, numbers=band_numbers)
     lows, highs = columns.band(spectral, no_thousands=True)
     by_birdnet = bool(rows) and all(map(columns.is_number, labels.column(3)))
@@ -40,5 +41,7 @@ def read(table: Table, label_column: str | None) -> Annotations:
     for text, start, end, low, high in zip(labels.column(2), starts, ends, lows, highs, strict=True):
         if scored := _SCORED.fullmatch(text):
             text, found.guessed = scored[1].strip(), True
+        elif by_birdnet or ".birdnet." in table.name.lower():  # Audacity drops the scores when it saves the file
+            text = guesses.common_name(guesses.common_name(text, ", "), "_")
         found.events.append(Event("", text, start, end, low_hz=low, high_hz=high))
     return found

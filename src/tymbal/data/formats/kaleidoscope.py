@@ -1,8 +1,10 @@
 """Kaleidoscope's `id.csv` and `cluster.csv`, and BirdNET's imitation of them."""
 
-from tymbal.data import columns
+from dataclasses import replace
+
+from tymbal.data import columns, spans
 from tymbal.data.annotations import UNKNOWN, Annotations, Times
-from tymbal.data.formats import birdnet
+from tymbal.data.formats import corrections, guesses
 from tymbal.data.tables import Table
 
 _GUESSES = ("autoid", "top1match", "top2match", "top3match", "alternate1", "alternate2")
@@ -25,19 +27,21 @@ def read(table: Table, label_column: str | None) -> Annotations:
     )
     files = ["/".join(filter(None, parts)) for parts in paths]
     channels = columns.channels(table, first=0)
-    starts, ends = columns.spans(table, times if len(times) == 2 else [], by_program=True)
+    starts, ends, *_ = spans.read(table, times if len(times) == 2 else [], by_program=True)
     parts = (filter(None, map(str.strip, cell.split(","))) for cell in table.column(label))
     labels = [[_NO_SPECIES.get(columns.key(part), part) for part in own] for own in parts]
     events = columns.events(table, files, labels, start=starts, end=ends, channel=channels)
-    found = Annotations(table.name, events, scope="span", guessed=_is_guess(name))
+    found = Annotations(table.name, events, scope="span", guessed=_is_guess(table, name))
+    done = replace(corrections.review(table, label, chosen=True), guessed=found.guessed)
+    corrections.apply(found, table, done, [row for row, own in enumerate(labels) for _ in own])
     # Kaleidoscope undoes time expansion; BirdNET does not.
-    found.times = Times.STORED if any(map(birdnet.is_guess, table.header)) else Times.TRUE_SPEED
+    found.times = Times.STORED if guesses.name_columns(table) else Times.TRUE_SPEED
     if blank := labels.count([]):
-        guesses = " or ".join(repr(other) for other in table.header if _is_guess(other) and other != name)
-        advice = f" To use a machine's guesses, give {guesses} as --label-column." if guesses else ""
+        others = " or ".join(repr(other) for other in table.header if _is_guess(table, other) and other != name)
+        advice = f" To use a machine's guesses, give {others} as --label-column." if others else ""
         found.notes.append(f"left out {blank} row(s) with no {name}.{advice}")
     return found
 
 
-def _is_guess(name: str) -> bool:
-    return columns.key(name) in _GUESSES or birdnet.is_guess(name)
+def _is_guess(table: Table, name: str) -> bool:
+    return columns.key(name) in _GUESSES or name in [table.header[at] for at in guesses.name_columns(table)]

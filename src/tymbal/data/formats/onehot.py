@@ -1,7 +1,7 @@
 """OpenSoundscape's one-hot tables: a row for each clip, and a column of 0 and 1 for each class."""
 
 from tymbal._common.errors import DataError
-from tymbal.data import columns
+from tymbal.data import columns, spans
 from tymbal.data.annotations import BACKGROUND, Annotations, Times
 from tymbal.data.tables import Table
 
@@ -21,7 +21,7 @@ def read(table: Table, label_column: str | None) -> Annotations:
     if label_column is not None:
         raise DataError(f"{table.name}: it has a column for each class and no {label_column!r}. Omit --label-column.")
     files = columns.required(table, columns.with_role(table, "file") or 0, "file")
-    times = columns.time_columns(table)
+    timed = spans.read(table)
     present: list[list[str]] = [[] for _ in files]
     for index in _classes(table.header):
         name, cells = table.header[index], table.column(index)
@@ -36,10 +36,10 @@ def read(table: Table, label_column: str | None) -> Annotations:
         for labels, cell in zip(present, cells, strict=True):
             if truths[cell]:
                 labels.append(name)
-    channels, (starts, ends) = columns.channels(table), columns.spans(table, times)
+    channels = columns.channels(table)
     row_labels = [labels or [BACKGROUND] for labels in present]
-    events = columns.events(table, files, row_labels, start=starts, end=ends, channel=channels)
-    return Annotations(table.name, events, scope="clip" if times else "recording", times=Times.STORED)
+    events = columns.events(table, files, row_labels, start=timed.starts, end=timed.ends, channel=channels)
+    return Annotations(table.name, events, "clip" if timed.columns else "recording", times=timed.times or Times.STORED)
 
 
 def _is_unnamed(name: str) -> bool:

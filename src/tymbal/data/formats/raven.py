@@ -4,9 +4,9 @@ import math
 import re
 from dataclasses import replace
 
-from tymbal.data import columns
+from tymbal.data import columns, spans
 from tymbal.data.annotations import Annotations, Event, Times
-from tymbal.data.formats import birdnet
+from tymbal.data.formats import corrections, guesses
 from tymbal.data.tables import Table
 
 _PATH = ("beginpath", "beginfile")
@@ -14,7 +14,6 @@ _OFFSET = ("fileoffsets", "fileoffset")
 _OWN = {"selection", "view", *_PATH, *_OFFSET}
 # Raven's own columns that hold text and have no unit in their name, and so could be mistaken for labels.
 _ABOUT_SELECTION = re.compile(r"(?:begin|end)(?:file|path|date|clock|hour).*|selection|view")
-_REMARKS = re.compile(r"(?:note|comment|remark)s?")
 _UNIT = re.compile(r"\((?:m?s|h[hms]*|k?Hz|dB\w*|k?U|[mu\u00b5\u03bc]?Pa|bits|samples|frames|%)(?![^\W\d])[^()]*\)$")
 _OFFSET_ROUNDING_S = 0.00051
 
@@ -25,24 +24,28 @@ def fits(keys: list[str], below: list[str]) -> bool:
 
 def read(table: Table, label_column: str | None) -> Annotations:
     """Read one event for each selection and channel, with times in its own recording."""
-    keys = set(columns.keys(table))
-    by_birdnet = {"commonname", "speciescode", "confidence"} <= keys
-    found = Annotations(table.name, scope="span" if by_birdnet else "recording", channel_by_default=True)
-    found.times = Times.STORED if by_birdnet else Times.SHOWN
+    first = corrections.first_labels(table) if guesses.score_column(table) is not None else None
+    # A program other than tymbal, whose tables have `Annotation`, vouches only for the rows that it lists.
+    foreign = first is not None and columns.key(table.header[first]) != "annotation"
+    found = Annotations(table.name, scope="span" if foreign else "recording", channel_by_default=True)
+    found.times = Times.STORED if foreign else Times.SHOWN
     if not table.rows:
-        return replace(found, guessed=by_birdnet)
-    label = columns.find(table, "commonname") if by_birdnet and label_column is None else _label(table, label_column)
+        return replace(found, guessed=foreign)
+    label = _label(table, label_column)
     name = "" if label is None else table.header[label]
     if name and label_column is None and columns.role(name) != "label":
         found.notes.append(f"took the labels from the column {name!r}.")
     if label is None and (texts := ", ".join(repr(table.header[index]) for index in _text_columns(table)[:20])):
         found.notes.append(f"took no labels from the text in {texts}. To do so, give --label-column.")
-    found.guessed = birdnet.is_guess(name) if by_birdnet else {"score", "beginpath", "annotation"} <= keys
-    for event in _merge_views(table, _rows(table, label)):
-        if by_birdnet and event.label == "nocall":
+    done = corrections.review(table, label, chosen=label_column is not None)
+    rows = []
+    for row, event in _merge_views(table, _rows(table, done.labels), done):
+        if foreign and event.label == "nocall":
             found.eventless.append(event.file)
         else:
             found.events.append(event)
+            rows.append(row)
+    corrections.apply(found, table, done, rows)
     return found
 
 
@@ -50,14 +53,18 @@ def _label(table: Table, label_column: str | None) -> int | None:
     """The one filled column that has a label's name, or else the one that holds text."""
     if label_column is not None:
         return columns.named(table, label_column)
-    names = table.header
+    if (first := corrections.first_labels(table)) is not None and any(table.column(first)):
+        return first
+    names, judging = table.header, corrections.judging_columns(table)
     known = [index for index, name in enumerate(names) if columns.role(name) == "label" and any(table.column(index))]
     candidates = known or [
         index
         for index in _text_columns(table)
-        if not (columns.role(name := names[index]) or _UNIT.search(name) or _REMARKS.fullmatch(columns.key(name)))
+        if index not in judging
+        and not (columns.role(name := names[index]) or _UNIT.search(name) or columns.is_remark(name))
     ]
-    return columns.choose(table, "label", candidates)
+    likelier = [index for index in candidates if not known and columns.less_usual_role(names[index]) == "label"]
+    return columns.choose(table, "label", likelier or candidates)
 
 
 def _text_columns(table: Table) -> list[int]:
@@ -70,16 +77,16 @@ def _text_columns(table: Table) -> list[int]:
     ]
 
 
-def _rows(table: Table, label: int | None) -> list[Event]:
+def _rows(table: Table, labels: list[str]) -> list[Event]:
     begin, end, offset = (columns.find(table, *keys) for keys in (["begintime"], ["endtime"], _OFFSET))
-    begins, ends, offsets = columns.numbers(table, [begin, end, offset], no_thousands=True)
-    columns.check_spans(table, begins, ends, may_be_blank=False)
+    begins, ends, offsets = spans.seconds(table, [begin, end, offset], no_thousands=True)
+    spans.check(table, begins, ends, may_be_blank=False)
     paths, names = (table.column(columns.find(table, key)) for key in _PATH)
-    others = table.column(columns.with_role(table, "file"))
+    others = table.column(columns.choose(table, "file", columns.candidates(table, "file")))
     files = [path or name or other for path, name, other in zip(paths, names, others, strict=True)]
     lows, highs = columns.band(table, no_thousands=any("," in cell for cell in table.column(begin)))
-    labels, channels = [[cell] for cell in table.column(label)], columns.channels(table)
-    events = columns.events(table, files, labels, start=begins, end=ends, channel=channels, low_hz=lows, high_hz=highs)
+    each, channels = [[label] for label in labels], columns.channels(table)
+    events = columns.events(table, files, each, start=begins, end=ends, channel=channels, low_hz=lows, high_hz=highs)
     in_sequence = len({*paths} - {""}) > 1 or len({*names} - {""}) > 1
     return _with_file_times(table, events, offsets, in_sequence=in_sequence)
 
@@ -107,14 +114,20 @@ def _with_file_times(table: Table, events: list[Event], offsets: list[float], *,
     return placed
 
 
-def _merge_views(table: Table, events: list[Event]) -> list[Event]:
-    """Raven writes a row for each view of a selection. Keep one, with a spectrogram's frequencies if there are any."""
+def _merge_views(table: Table, events: list[Event], done: corrections.Review) -> list[tuple[int, Event]]:
+    """Raven writes a row for each view of a selection. Keep one, with a spectrogram's frequencies if there are any.
+
+    Each comes with its row: of several, one that has a verdict.
+    """
     selections, views = (table.column(columns.find(table, key)) for key in ("selection", "view"))
     if len(set(views)) < 2:
-        return events
+        return list(enumerate(events))
     merged: dict[tuple[object, ...], Event] = {}
+    rows: dict[tuple[object, ...], int] = {}
     for row, (selection, view, event) in enumerate(zip(selections, views, events, strict=True)):
         key = (selection, str(event.channel), event.file, event.start, event.end)
+        if key not in rows or done.verdicts[row] is not corrections.Verdict.NONE:
+            rows[key] = row
         if (kept := merged.setdefault(key, event)) is event:
             continue
         if kept.label and event.label and kept.label != event.label:
@@ -124,4 +137,4 @@ def _merge_views(table: Table, events: list[Event]) -> list[Event]:
         merged[key] = (event if better else kept)._replace(
             label=kept.label or event.label, group=kept.group or event.group
         )
-    return list(merged.values())
+    return [(rows[key], event) for key, event in merged.items()]

@@ -1,5 +1,6 @@
-"""The kinds of label file. Parsing one needs no recordings."""
+"""The kinds of table that hold labels. Parsing one needs no recordings."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from tymbal._common.errors import DataError
 from tymbal._common.outputs import ADD_VERDICTS
 from tymbal.data import columns
 from tymbal.data.annotations import Annotations
-from tymbal.data.formats import audacity, birdnet, kaleidoscope, onehot, plain, raven
+from tymbal.data.formats import audacity, crowsetta, dcase, guesses, kaleidoscope, onehot, plain, raven
 from tymbal.data.tables import IsHeader, Table, read_table
 
 
@@ -23,9 +24,11 @@ _FORMATS = [
     Format(audacity.fits, audacity.read, unquoted=True),
     Format(raven.fits, raven.read, unquoted=True),
     Format(kaleidoscope.fits, kaleidoscope.read),
-    Format(birdnet.fits, birdnet.read),
+    Format(crowsetta.fits, crowsetta.read),
+    Format(dcase.fits, dcase.read),
     Format(plain.fits, plain.read),
     Format(onehot.fits, onehot.read),
+    Format(plain.fits_loosely, plain.read),
 ]
 _UNQUOTED = [kind for kind in _FORMATS if kind.unquoted]
 
@@ -64,7 +67,7 @@ def format_of(table: Table, label_column: str | None = None) -> Format | None:
 
 def parse(table: Table, label_column: str | None = None) -> Annotations:
     """Read a table's events, with the files as it names them."""
-    if "verdict" in columns.keys(table) and columns.key(label_column or "") != "verdict":
+    if {"verdict", "label"} <= {*columns.keys(table)} and columns.key(label_column or "") != "verdict":
         raise DataError(f"{table.name}: it has a column 'verdict', so its labels may be wrong ones. {ADD_VERDICTS}")
     if (kind := format_of(table, label_column)) is None:
         names = ", ".join(repr(name[:40]) for name in table.header[:20] if name)
@@ -76,6 +79,8 @@ def parse(table: Table, label_column: str | None = None) -> Annotations:
     if table.syntax_error:
         raise DataError(f"{table.name}, {table.syntax_error}")
     found = kind.read(table, label_column)
+    if found.scope != "clip" and any(not math.isnan(event.start) for event in found.events):
+        guesses.strip_scores(found)
     if not table.rows:
         found.eventless.append("")
     return found

@@ -1,0 +1,182 @@
+"""What the folders above a recording say of it: its class, its split, its site, or a reviewer's verdict."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from tymbal._common.errors import DataError
+from tymbal.data.annotations import Annotations, Event, Report
+from tymbal.data.columns import is_split
+from tymbal.data.marks import is_background
+from tymbal.data.negatives import Declared, words_of
+
+_WRAPPER = re.compile(r"audio|wavs?|data(?:set)?|clips|recordings|sounds|segments|classes|species|samples")
+_PLACE = re.compile(
+    r"(?:site|plot|station|location|recorder|point|transect|day|night|year|batch|deployment) (?:\d+|[a-z])\b.*"
+    r"|(?:19|20)\d\d(?: ?\d\d){0,2}"
+)
+_UNDECIDED = re.compile(r"unsure|uncertain|unclear|maybe|doubtful|un(?:review|check|verifi|sort)ed|to ?(?:check|do)")
+_NO = re.compile(r"no|false|not(?: .*)?|discard(?:ed)?|invalid")  # only within a class's folder
+_PARTING_COMMA = re.compile(r"\s+,|,(?!\s)")
+_Folders = tuple[str, ...]
+
+
+class _Meaning(NamedTuple):
+    name: str  # of the class's folder; blank if there is none
+    fold: str = ""
+    group: str = ""
+    holds_calls: bool | None = None  # what a reviewer said
+    undecided: bool = False
+
+
+def class_folders(folder: Path, files: list[str], declared: Declared, report: Report) -> Annotations:
+    """Label each file, all of which lie in subfolders, by the folders that it lies under."""
+    root = folder.resolve()
+    inside = len(str(root / "_")) - 1
+    paths = [file[inside:].split(os.sep) for file in files]  # noqa: PTH206 (faster)
+    # A folder that cannot be listed stands for its own recordings.
+    homes = {file: tuple(path[:-1] or path) for file, path in zip(files, paths, strict=True)}
+    meanings = _meanings(folder, {*homes.values()}, declared, report)
+    reviewed = {(own.name, own.fold) for own in meanings.values() if own.holds_calls}
+    left_out: dict[str, list[str]] = {}
+    kept: dict[str, _Meaning] = {}
+    for file, home in homes.items():
+        own = meanings[home]
+        if not own.name:
+            left_out.setdefault("file(s) in no class folder", []).append(file)
+        elif own.undecided or (own.holds_calls is None and (own.name, own.fold) in reviewed):
+            left_out.setdefault("clip(s) that a reviewer has neither accepted nor rejected", []).append(file)
+        else:
+            kept[file] = own
+    for what, some in left_out.items():
+        report(f"{folder}: left out {len(some)} {what}, such as {some[0]}.")
+    if rejected := [file for file, own in kept.items() if own.holds_calls is False]:
+        report(f"{folder}: read {len(rejected)} clip(s) as not of their folder's class, such as {min(rejected)}.")
+    labels = _labels_in_names(folder, sorted({own.name for own in kept.values()}), report)
+    folds = {own.fold for own in kept.values()}
+    followed = _follows_splits(folder, folds, report)
+    events = []
+    for file, own in kept.items():
+        for event in labels[own.name]:
+            if own.holds_calls is False and not is_background(event.label):
+                event = event._replace(absent=True, scope="class")
+            events.append(event._replace(file=file, fold=own.fold * followed, group=own.group))
+    return Annotations(str(folder), events)
+
+
+def with_splits(folder: Path, found: list[Annotations], report: Report) -> None:
+    """Give annotated recordings in folders such as `train` and `test` those as folds, unless they have folds."""
+    root = folder.resolve()
+    folds = {
+        file: next(filter(is_split, Path(file).parent.relative_to(root).parts), "")
+        for each in found
+        for file in each.recordings()
+        if Path(file).is_relative_to(root)
+    }
+    files = {file for each in found for file in each.recordings()}
+    if any(event.fold for each in found for event in each.events) or files != folds.keys():
+        return
+    if _follows_splits(folder, {*folds.values()}, report):
+        for each in found:
+            each.events = [event._replace(fold=folds[event.file]) for event in each.events]
+            each.folds = {file: folds[file] for file in each.eventless}
+
+
+def _follows_splits(folder: Path, folds: set[str], report: Report) -> bool:
+    names = ", ".join(sorted(folds - {""}))
+    if len(folds) > 1 and "" in folds:
+        report(f"{folder}: did not follow the split into {names}, since some recordings lie outside it.")
+    elif len(folds) > 1:
+        report(
+            f"{folder}: took {names} as folds, and not as classes. Each is tested in turn, and `train` learns from "
+            "all. To keep one for testing, give the other as the data, and that one to `evaluate --test`."
+        )
+    return len(folds) > 1 and "" not in folds
+
+
+def _meanings(folder: Path, homes: set[_Folders], declared: Declared, report: Report) -> dict[_Folders, _Meaning]:
+    """Pass down through the levels of folders that are not classes, noting what each says."""
+    rest, meanings = {home: home for home in homes}, dict.fromkeys(homes, _Meaning(""))
+    while field := _level_above_classes(folder, [parts for parts in rest.values() if parts], declared):
+        names = ", ".join(sorted({parts[0] for parts in rest.values() if parts})[:5])
+        if field != "fold":
+            taken = {"group": " as groups", "holds_calls": " as verdicts", "name": " as a container"}[field]
+            cure = " If those are sites, name the class with --class-name." * (field == "holds_calls")
+            report(f"{folder}: took {names}{taken}, and the folders within as the classes.{cure}")
+        for home, (top, *below) in [(home, parts) for home, parts in rest.items() if parts]:
+            if field != "holds_calls" or not is_background(top):
+                value = declared.holds_calls(top) if field == "holds_calls" else top
+                meanings[home], rest[home] = meanings[home]._replace(**{field: value}), tuple(below)  # type: ignore[arg-type]
+    for home, parts in rest.items():
+        own = meanings[home]._replace(name=parts[0] if parts else "")
+        for part in parts[1:]:
+            said = False if _NO.fullmatch(words_of(part)) else declared.holds_calls(part)
+            own = own._replace(
+                fold=own.fold or part * is_split(part),
+                holds_calls=own.holds_calls if said is None else said,
+                undecided=own.undecided or bool(_UNDECIDED.fullmatch(words_of(part))),
+            )
+        meanings[home] = own
+    shared = _shared_subfolders(parts for home, parts in rest.items() if meanings[home][1:] == _Meaning("")[1:])
+    if others := [name for name in shared if not _PLACE.fullmatch(words_of(name))]:
+        report(f"{folder}: the classes are the top folders, and not those within them, such as {min(others)!r}.")
+    return meanings
+
+
+def _level_above_classes(folder: Path, paths: list[_Folders], declared: Declared) -> str:
+    """The field of `_Meaning` that the top folders give, if they are not classes; "name" if they give nothing."""
+    tops, nested = {parts[0] for parts in paths}, {parts[0] for parts in paths if parts[1:]}
+    splits = {top for top in tops if is_split(top)}
+    # One such name among classes is a class: a train is a sound too.
+    if len(splits) > 1 or (splits and splits == tops == nested):
+        if splits != tops or not nested:
+            raise DataError(
+                f"{folder}: {' and '.join(sorted(splits))} are parts of a split, and not classes. Put every recording "
+                "in a folder for its class within one of them, or give a table with the columns file, label and fold."
+            )
+        return "fold"
+    if not nested:
+        return ""
+    if len(tops) == 1:
+        return "name" if _WRAPPER.fullmatch(words_of(min(tops))) else ""
+    shared = _shared_subfolders(paths)
+    if not shared or any(_PLACE.fullmatch(words_of(name)) or is_split(name) for name in shared):
+        return ""
+    if any(declared.holds_calls(name) is not None for name in shared):
+        return ""
+    if all(_PLACE.fullmatch(words_of(top)) for top in tops) and not any(map(_WRAPPER.fullmatch, map(words_of, shared))):
+        return "group"
+    verdicts = {declared.holds_calls(top) for top in tops if not is_background(top)}
+    return "holds_calls" if verdicts == {True, False} and not declared.class_name else ""
+
+
+def _shared_subfolders(paths: Iterable[_Folders]) -> set[str]:
+    """The names of the second level that occur under several top folders."""
+    seconds = Counter(name for _, name in {parts[:2] for parts in paths if parts[1:]})
+    return {name for name, tops in seconds.items() if tops > 1}
+
+
+def _labels_in_names(folder: Path, names: list[str], report: Report) -> dict[str, list[Event]]:
+    """BirdNET's conventions: `A,B` is both classes, and `-A` is not A. `Owl, Tawny` is one class."""
+    pieces = {name: [piece.strip() for piece in _PARTING_COMMA.split(name)] for name in names}
+    classes = {piece.casefold() for own in pieces.values() for piece in own}
+    labels = {}
+    for name in names:
+        parts = []
+        for piece in pieces[name]:
+            smaller = [part.strip() for part in piece.split(",")]
+            parts += smaller if all(part.lstrip("-").casefold() in classes for part in smaller) else [piece]
+        if not all(part.lstrip("-").strip() for part in parts):
+            raise DataError(f"{folder / name}: the folder's name, or a part of it, is blank. Name it after its class.")
+        labels[name] = [
+            Event("", part[1:].strip(), absent=True, scope="class") if part[0] == "-" else Event("", part)
+            for part in dict.fromkeys(parts)
+        ]
+    if whole := [event.label for own in labels.values() for event in own if "," in event.label]:
+        report(f"{folder}: read names such as {whole[0]!r} as one class. For two, put no space after the comma.")
+    if several := [name for name in names if len(labels[name]) > 1]:
+        report(f"{folder}: read names such as {several[0]!r} as several classes, since a comma parts them.")
+    return labels
