@@ -59,7 +59,7 @@ BATS = {"id": "a.wav", "annotated": True, "issues": False, "time_exp": 1, "annot
 def soundevent(geometry=("BoundingBox", [3, 100, 3.5, 400]), clip=(0, 12), **more):
     data = {
         "collection_type": "annotation_project",
-        "tags": [{"id": 0, "key": "event", "value": "song"}, {"id": 1, "key": "species", "value": "é"}],
+        "tags": [{"id": 0, "key": "event", "value": "song"}, {"id": 1, "key": "dwc:scientificName", "value": "é"}],
         "recordings": [{"uuid": "r", "path": "a.wav", "duration": 12}],
         "clips": [{"uuid": "c", "recording": "r", "start_time": clip[0], "end_time": clip[1]}],
         "sound_events": [{"uuid": "s", "geometry": {"type": geometry[0], "coordinates": geometry[1]}}],

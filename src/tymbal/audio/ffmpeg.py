@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import av
 import av.container
@@ -21,13 +22,15 @@ _SEEKS_EXACTLY = ("mp3", "alac")
 _BLOCK_FRAMES = 2**16
 _MAX_PADDING_FRAMES = 2**12
 _MISSING_S = 0.25  # less than this may be a codec's delay, or rounding
+# Before version 19, PyAV refuses a file with a badly encoded tag unless it is told otherwise.
+_TAG_OPTIONS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
 
 def open_ffmpeg(path: Path, stack: ExitStack, report: Report) -> Source | None:
     """Open a file's first audio stream; None if it has none that can be decoded."""
     try:
         options = {"format_whitelist": _CONTAINERS}
-        container = stack.enter_context(av.open(f"file:{path}", "r", options=options))
+        container = stack.enter_context(av.open(f"file:{path}", "r", options=options, **_TAG_OPTIONS))
     except (av.FFmpegError, OSError, ValueError):
         return None
     if not container.streams.audio or container.streams.audio[0].codec_context is None:

@@ -59,8 +59,8 @@ class Source:
     rate_hz, channels
         As the file states them.
     blocks
-        Called once, with the first frame wanted and the frame to stop before. Yields consecutive
-        non-empty (frames, channels) blocks, and ends early if the recording does.
+        Called once or, if it `seeks`, again for later spans, with the first frame wanted and the frame to stop
+        before. Yields consecutive non-empty (frames, channels) blocks, and ends early if the recording does.
     frames
         The length, where it is certain without decoding.
     gaps

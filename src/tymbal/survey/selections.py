@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +11,9 @@ from tymbal.data.spreadsheet import guard
 from tymbal.survey.recording import Recording
 from tymbal.survey.results import Results
 
-_RAVEN_HEADER = (
-    "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tBegin Path\t"
-    "File Offset (s)\tAnnotation\tScore\n"
+RAVEN_COLUMNS = (
+    *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"),
+    *("Begin Path", "File Offset (s)", "Annotation"),
 )
 _BREAKS = re.compile(r"[\x00-\x1f\x85\u2028\u2029]")
 
@@ -22,17 +22,20 @@ def write_raven(results: Results, recordings: Iterable[Recording], path: Path) -
     """Write a selection table. Raven opens its recordings one after another, so times count from the first's start."""
     channel, origin_s, number = results.info.settings.get("channel") or 1, 0.0, 0
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.write(_RAVEN_HEADER)
+        file.write("\t".join([*RAVEN_COLUMNS, "Score"]) + "\n")
         for recording in recordings:
             for start_s, end_s, low_hz, high_hz, label, score in _as_shown(results, recording):
                 number += 1
-                box = "\t".join(map(_number, (origin_s + start_s, origin_s + end_s, low_hz, high_hz)))
-                where, what = (
-                    f"{_text(recording.path)}\t{_number(start_s)}",
-                    f"{_text(label)}\t{_number(round(score, 4))}",
-                )
-                file.write(f"{number}\tSpectrogram 1\t{channel}\t{box}\t{where}\t{what}\n")
+                row = raven_row(number, channel, (start_s, end_s, low_hz, high_hz), recording.path, label, origin_s)
+                file.write(f"{row}\t{_number(round(score, 4))}\n")
             origin_s += float(results.timeline(recording).shown_s(recording.seconds))
+
+
+def raven_row(number: int, channel: int, box: Sequence[float], path: str, label: str, origin_s: float = 0) -> str:
+    """The cells of `RAVEN_COLUMNS` for a box as shown, in a recording that begins at `origin_s` in the sequence."""
+    start_s, end_s, *band_hz = box
+    edges = "\t".join(map(_number, (origin_s + start_s, origin_s + end_s, *band_hz)))
+    return f"{number}\tSpectrogram 1\t{channel}\t{edges}\t{_text(path)}\t{_number(start_s)}\t{_text(label)}"
 
 
 def write_audacity(results: Results, recording: Recording, path: Path) -> None:

@@ -34,11 +34,11 @@ def note_on_expansion(expansion: float) -> str:
 def choose(name: str, what: str, known: list[str], filled: list[str], wanted: str | None) -> str | None:
     """Which of a file's tiers or tags holds the labels: the one that is `wanted`, or is filled, or is named so."""
     if wanted is not None:
-        alike = [each for each in known if columns.key(each) == columns.key(wanted)]
+        alike = [each for each in known if columns.key(wanted) in map(columns.key, (each, each.rpartition(":")[2]))]
         if not alike:
             raise DataError(f"{name}: {no_such(what, wanted, known)}")
         return wanted if wanted in known else alike[0]
-    likely = [each for each in filled if columns.role(each) == "label"] or filled
+    likely = [each for each in filled if columns.role(each.rpartition(":")[2]) == "label"] or filled  # dwc:species
     if len(likely) > 1:
         names = " and ".join(map(repr, likely[:20]))
         raise DataError(f"{name}: the {what}s {names} could each hold the labels. Choose one with --label-column.")

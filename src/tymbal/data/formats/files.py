@@ -44,13 +44,13 @@ class NotRead(DataError):
 
 def read_document(path: Path, encoding: str | None, label_column: str | None) -> Annotations | None:
     """The events of a label file that is not a table, with the recordings as it names them. None for a table."""
-    name, lower, head = str(path), path.name.lower(), read_bytes(path, _HEAD_BYTES)
+    name, lower, head = str(path), path.name.lower(), read_bytes(path, _HEAD_BYTES).replace(b"\0", b"")  # as in UTF-16
     if lower.endswith(".not.mat"):
         return _guarded("evsonganaly", notmat.read, name, read_bytes(path), label_column)
     for suffix, sign, what, cure in _NOT_READ:
         if lower.endswith(suffix) and re.search(sign, head, re.DOTALL):
             raise NotRead(f"{path}: this is {what}, which tymbal does not read. {cure}")
-    if lower.endswith(".textgrid") or b'"ooTextFile' in head[:100].replace(b"\0", b""):
+    if lower.endswith(".textgrid") or b'"ooTextFile' in head[:50]:
         if not praat.fits(text := decode(path, read_bytes(path), encoding)):
             raise DataError(f"{path}: this is no Praat TextGrid. Save it from Praat as a text file.")
         return _guarded("Praat", praat.read, name, text, label_column)
