@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import onnx
 import pytest
 import safetensors.torch
 import torch
@@ -10,7 +11,8 @@ from numpy.testing import assert_allclose
 import tymbal
 from tymbal._common.errors import WeightsError
 from tymbal.nets import runtime, weights
-from tymbal.nets.backbones import BACKBONES
+from tymbal.nets.backbones import BACKBONES, names_with
+from tymbal.nets.export import calibration_images, quantised
 from tymbal.nets.trunk import Trunk, build
 
 TRUNK_WIDTHS = {
@@ -63,12 +65,33 @@ def test_vgg16s_frozen_layers_end_with_its_blocks():
     assert (sizes[0], sum(sizes)) == (38_720, 260_160)
 
 
-def test_onnx_agrees_with_pytorch_at_another_size(random_weights):
-    picture = torch.rand(1, 1, 128, 77)
+@pytest.mark.parametrize(
+    ("name", "file"), [*((name, "w.safetensors") for name in names_with("middle")), ("mobilenetv2", "w.pth")]
+)
+def test_onnx_agrees_with_timm_at_another_size(name, file, random_weights, tmp_path, monkeypatch):
+    """From a safetensors file the graph is written directly, and from any other it is traced."""
+    net, rng = BACKBONES[name], torch.Generator().manual_seed(0)
+    state = safetensors.torch.load_file(random_weights(net))
+    state |= {
+        key: value + 0.2 * torch.rand(value.shape, generator=rng) for key, value in state.items() if value.ndim == 1
+    }
+    if file.endswith(".pth"):
+        torch.save(state, tmp_path / file)
+    else:
+        safetensors.torch.save_file(state, tmp_path / file)
+        monkeypatch.delattr("torch.onnx.export")
+    picture = torch.rand(1, 1, 128, 77, generator=rng)
     with torch.no_grad():
-        taps = Trunk(MOBILE, MOBILE.middle, random_weights(MOBILE)).eval()(picture)
-    (ours,) = runtime.taps_by_tile(weights.frozen_trunk(MOBILE, MOBILE.middle), picture[0, 0].numpy())
-    assert_allclose(ours, torch.cat(taps, dim=1)[0], atol=1e-3)
+        theirs = torch.cat(Trunk(net, net.middle, tmp_path / file).eval()(picture), dim=1)[0]
+    (ours,) = runtime.taps_by_tile(weights.frozen_trunk(net, net.middle, tmp_path / file), picture[0, 0].numpy())
+    assert_allclose(ours, theirs, atol=1e-4 * float(theirs.abs().max()))
+
+
+def test_quantising_gives_onnx_no_path_which_on_windows_would_have_to_be_ascii(random_weights, monkeypatch):
+    monkeypatch.delattr("onnx.onnx_cpp2py_export.shape_inference.infer_shapes_path")
+    before, network = onnx.shape_inference.infer_shapes_path, weights.frozen_trunk(MOBILE, MOBILE.middle)
+    assert len(quantised(network, calibration_images()[:2])) < len(network) / 2
+    assert onnx.shape_inference.infer_shapes_path is before
 
 
 def test_weights_from_a_file_or_folder_equal_the_download(tmp_path, random_weights):
@@ -86,9 +109,14 @@ def test_weights_from_a_file_or_folder_equal_the_download(tmp_path, random_weigh
 
 def test_wrong_weights_are_never_replaced_by_random_ones(tmp_path, random_weights):
     (tmp_path / "junk").write_text("junk")
+    (tmp_path / "cut off").write_bytes(random_weights(MOBILE).read_bytes()[:-100])
+    state = safetensors.torch.load_file(random_weights(MOBILE))
+    safetensors.torch.save_file(state | {"blocks.2.0.conv_pwl.weight": torch.zeros(48, 144, 1, 1)}, tmp_path / "wider")
     for place, cause in [
         (random_weights(BACKBONES["efficientnet_b0"]), "not the weights of mobilenetv2"),
         (tmp_path / "junk", "not a safetensors"),
+        (tmp_path / "cut off", "not a safetensors"),
+        (tmp_path / "wider", "blocks.2.0.conv_pwl.weight is missing or has another shape"),
         (tmp_path / "absent", "no such file"),
         (tmp_path, "no weights for mobilenetv2"),
     ]:

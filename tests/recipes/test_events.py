@@ -183,7 +183,7 @@ def test_the_grid_follows_the_calls_and_not_louder_noise(tmp_path, rate_hz, pitc
 
 def test_what_cannot_be_learned_is_refused(annotated):
     with pytest.raises(RecipeError, match="pass --clips"):
-        tymbal.train(annotated, recipe="fast")
+        tymbal.train(annotated, recipe="xie2023")
     with pytest.raises(DataError, match="past the end"):
         tymbal.train(annotated.assign(start=annotated["start"] * 10, end=annotated["end"] * 10))
     with pytest.raises(DataError, match="different folds"):

@@ -6,16 +6,9 @@ import os
 import sys
 
 from tymbal._common.errors import TymbalError
+from tymbal._common.extras import how_to_install
 from tymbal._common.progress import log, terminal
 from tymbal.cli.commands import app
-
-_EXTRAS = {
-    "ai_edge_litert": "tflite",
-    "dask": "cluster",
-    "distributed": "cluster",
-    "flask": "review",
-    "pyarrow": "parquet",
-} | dict.fromkeys(["huggingface_hub", "matplotlib", "onnx", "sklearn", "timm", "torch", "torchvision"], "train")
 
 
 class _Messages(logging.Handler):
@@ -37,9 +30,9 @@ def main(arguments: list[str] | None = None) -> None:
     except MemoryError:
         _fail("The memory ran out. Use shorter or fewer clips, or a lighter recipe.")
     except ModuleNotFoundError as error:
-        if not (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
+        if not (advice := how_to_install(error.name)):
             raise
-        _fail(f'This needs {error.name}, from the extra `{extra}`. In tymbal\'s folder, run: pip install ".[{extra}]"')
+        _fail(advice)
     finally:
         log.removeHandler(handler)
 

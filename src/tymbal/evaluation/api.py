@@ -10,6 +10,7 @@ import numpy as np
 
 from tymbal._common.errors import DataError, RecipeError, no_such
 from tymbal._common.progress import named_apart, portion, progress
+from tymbal.datasets.cutouts import CutDataset
 from tymbal.datasets.dataset import Dataset, measure
 from tymbal.datasets.reading import Data, LabelledData, read_data
 from tymbal.evaluation.clips import Evaluation
@@ -155,13 +156,17 @@ def _evaluate_recipes(
     runner: Runner,
     min_recordings: int,
 ) -> Iterator[Evaluation | EventEvaluation]:
+    def as_taken_by(recipe: Recipe) -> Dataset:
+        return CutDataset.of(dataset) if dataset.timed and recipe.row.cut_calls else dataset
+
     # Planning every recipe first finds bad options and missing weights before any work is done.
-    plans = [recipe.plan(dataset.table.iloc[splits.splits[0].train]) for recipe in recipes]
+    first = splits.splits[0].train
+    plans = [recipe.plan(as_taken_by(recipe).training(first, splits.groups, seed, runner).table) for recipe in recipes]
     learned_from = dataset.support(np.unique(np.concatenate([split.train for split in splits.splits])))
     for done, (recipe, plan, title) in enumerate(zip(recipes, plans, named_apart(map(str, recipes)), strict=True)):
         recipe.announce(plan)
         with portion(1 / (len(recipes) - done)):
-            result = cross_validate(recipe, dataset, splits, seed, runner, min_recordings)
+            result = cross_validate(recipe, as_taken_by(recipe), splits, seed, runner, min_recordings)
         methods = methods_of_recipe(str(recipe), plan.output, plan.licences, result.protocol, result.grouping)
         more: dict[str, Any] = {"name": title, "learned_from": learned_from, "methods": methods}
         more["bands_hz"] = class_bands(dataset.clips, dataset.table, runner)

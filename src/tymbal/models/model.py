@@ -23,6 +23,7 @@ from tymbal.graph.migrations import format_version
 from tymbal.graph.node import Node
 from tymbal.models.methods.paragraph import methods_of_model
 from tymbal.survey.api import Credit, Request, Surveyed, surveyed
+from tymbal.survey.clocks import BySite
 from tymbal.survey.recording import Clock
 from tymbal.survey.tables import as_frame
 
@@ -149,6 +150,9 @@ class Model:
         clock: Clock | None = None,
         site_by: str | None = None,
         day_starts: str | None = None,
+        clock_shift: BySite | None = None,
+        clock_zone: BySite | None = None,
+        time_zone: str | None = None,
     ) -> "pd.DataFrame":
         """Find when each class is heard in recordings of any length.
 
@@ -176,6 +180,12 @@ class Model:
         day_starts
             The time at which a date begins in `history.csv`. With "12:00", a night has the date of its evening.
             Like `clock` and `site_by`, it stays as an earlier call into the same folder set it.
+        clock_shift
+            What to add to a wrong clock's times, such as "+1h", or that by site, as in {"north": "-2m30s"}.
+        clock_zone
+            The zone that the clocks were set to, such as "UTC+2", or that by site. It replaces any that is stated.
+        time_zone
+            The zone in which to give times and dates, such as "Europe/Berlin". These three also stay as they were set.
 
         Returns
         -------
@@ -185,7 +195,8 @@ class Model:
             `attrs["files"]` has a record for every file, with its `status` and `reason`.
         """
         request = Request(
-            min_score, overlap, formats, workers, scheduler, channel, expansion, clock, site_by, day_starts
+            *(min_score, overlap, formats, workers, scheduler, channel, expansion),
+            *(clock, site_by, day_starts, clock_shift, clock_zone, time_zone),
         )
         with self.survey(clips_in(audio, rate_hz), output, request) as (results, _):
             return as_frame(results)

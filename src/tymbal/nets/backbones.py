@@ -1,9 +1,10 @@
 """The pretrained networks, as a table."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from tymbal._common.errors import RecipeError, no_such
+from tymbal._common.errors import RecipeError, WeightsError, no_such
 
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _CENTRED = (0.5, 0.5, 0.5), (0.5, 0.5, 0.5)
@@ -162,3 +163,19 @@ def backbone(name: str) -> Backbone:
     if name not in BACKBONES:
         raise RecipeError(no_such("network", name, BACKBONES))
     return BACKBONES[name]
+
+
+def is_safetensors(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(9)[8:] == b"{"
+
+
+def unreadable_weights(path: Path) -> WeightsError:
+    return WeightsError(f"{path}: not a safetensors or PyTorch weights file. Fetch it again.")
+
+
+def wrong_weights(path: Path, net: Backbone, tensor: str) -> WeightsError:
+    return WeightsError(
+        f"{path}: these are not the weights of {net.name} ({tensor} is missing or has another shape). "
+        f"They should be those of {net.weights}."
+    )

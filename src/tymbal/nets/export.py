@@ -22,7 +22,11 @@ _BATCH = 8  # calibration images at a time, which bounds the memory used
 
 
 def to_onnx(module: "nn.Module", shape: tuple[int, ...]) -> bytes:
-    """The module in evaluation mode, traced at `shape` but taking pictures of any number and size."""
+    """The module in evaluation mode, traced at `shape` but taking pictures of any number and size.
+
+    This uses PyTorch's deprecated exporter. Its successor takes 10 s for the network that finds calls, against 0.2 s,
+    and does not name nodes after their modules, which is how `quantised` is told which to change.
+    """
     import torch
 
     stream = io.BytesIO()
@@ -47,6 +51,11 @@ class _CalibrationData(quantization.CalibrationDataReader):
         return next(({"pictures": batch} for batch in self._batches), None)
 
 
+def _infer_shapes(source: str, target: str) -> None:
+    """Stands in for onnx's own, which on Windows cannot write in a folder such as C:/Users/José/AppData/Local/Temp."""
+    onnx.save(onnx.shape_inference.infer_shapes(onnx.load(source)), target)
+
+
 def quantised(network: bytes, examples: NDArray[np.float32], only: tuple[str, ...] = ("",)) -> bytes:
     """The network after static quantisation to 8 bits, with the activations' ranges calibrated on the examples.
 
@@ -56,6 +65,8 @@ def quantised(network: bytes, examples: NDArray[np.float32], only: tuple[str, ..
     logging.root.addHandler(quiet := logging.NullHandler())  # or the quantiser sets up logging for the whole program
     with ExitStack() as stack:
         stack.callback(logging.root.removeHandler, quiet)
+        stack.callback(setattr, onnx.shape_inference, "infer_shapes_path", onnx.shape_inference.infer_shapes_path)
+        onnx.shape_inference.infer_shapes_path = _infer_shapes  # type: ignore[assignment]
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         source, target = Path(folder, "float.onnx"), Path(folder, "integer.onnx")
         source.write_bytes(network)

@@ -12,8 +12,7 @@ import torchvision
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tymbal._common.errors import WeightsError
-from tymbal.nets.backbones import Backbone
+from tymbal.nets.backbones import Backbone, is_safetensors, unreadable_weights, wrong_weights
 
 
 class _LastTap(Exception):
@@ -72,24 +71,19 @@ class Trunk(nn.Module):
 def _load(network: nn.Module, net: Backbone, last_tap: str, path: Path) -> None:
     """Fill every layer up to the last tap from the file, or fail."""
     try:
-        with path.open("rb") as file:
-            is_safetensors = file.read(9)[8:] == b"{"
         state = (
             safetensors.torch.load_file(path)
-            if is_safetensors
+            if is_safetensors(path)
             else torch.load(path, map_location="cpu", weights_only=True)
         )
         own = network.state_dict()
         fitting = {name: value for name, value in state.items() if name in own and value.shape == own[name].shape}
     except Exception as error:  # a foreign file can fail in any way
-        raise WeightsError(f"{path}: not a safetensors or PyTorch weights file. Fetch it again.") from error
+        raise unreadable_weights(path) from error
     modules = [name for name, _ in network.named_modules()]
     end = max(place for place, name in enumerate(modules) if f"{name}.".startswith(f"{last_tap}."))
     needed = [name for name in own if name.rpartition(".")[0] in modules[: end + 1] and "num_batches" not in name]
     missing = [name for name in needed if name not in fitting]
     if missing:
-        raise WeightsError(
-            f"{path}: these are not the weights of {net.name} ({missing[0]} is missing or has another shape). "
-            f"They should be those of {net.weights}."
-        )
+        raise wrong_weights(path, net, missing[0])
     network.load_state_dict(fitting, strict=False)

@@ -8,9 +8,10 @@ from pathlib import Path
 import xxhash
 
 from tymbal._common.errors import WeightsError
+from tymbal._common.extras import PYTORCH, lacking
 from tymbal._common.files import digest_file, replacing
 from tymbal._common.progress import log
-from tymbal.nets.backbones import Backbone
+from tymbal.nets.backbones import Backbone, is_safetensors
 
 _HUB_FILE = "model.safetensors"
 _SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
@@ -75,15 +76,14 @@ def _converted(net: Backbone, taps: tuple[str, ...], path: Path, weights: str, i
 
 
 def _as_onnx(net: Backbone, taps: tuple[str, ...], path: Path) -> bytes:
-    try:
-        from tymbal.nets.trunk import Trunk
-    except ModuleNotFoundError:
-        if (net.name, taps, path.name.endswith(".safetensors")) != ("mobilenetv2", net.middle, True):
-            raise
-        from tymbal.nets.mobilenet import mobilenet_onnx
-
-        return mobilenet_onnx(net, taps, path)
     from tymbal.nets.export import to_onnx
+    from tymbal.nets.mobilenet import can_build, mobilenet_onnx
+
+    if can_build(net, taps) and is_safetensors(path):
+        return mobilenet_onnx(net, taps, path)
+    if advice := lacking(PYTORCH, f"{path}: reading these weights"):
+        raise WeightsError(advice + "\nOr give them as a safetensors file." * can_build(net, taps))
+    from tymbal.nets.trunk import Trunk
 
     return to_onnx(Trunk(net, taps, path), (1, 1, net.side_px, net.side_px))
 

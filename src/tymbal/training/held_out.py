@@ -9,13 +9,19 @@ from numpy.typing import NDArray
 
 from tymbal._common.errors import DataError
 from tymbal._common.progress import count, log, some
+from tymbal.data.events import joined
+from tymbal.data.marks import calls
+from tymbal.data.tally import COUNTS, Tally
+from tymbal.datasets.cutouts import cut_out
 from tymbal.datasets.dataset import Dataset
 from tymbal.evaluation.events import MIN_RECORDINGS
 from tymbal.evaluation.matching import with_checked_time, without_negatives
 from tymbal.evaluation.result import records
 from tymbal.evaluation.shortcuts import Shortcut, find_shortcut, uses_level
 from tymbal.evaluation.splits import Protocol
+from tymbal.graph.detector import Detector
 from tymbal.graph.fitting import Training
+from tymbal.graph.route import Decode
 from tymbal.models.recipes.registry import Recipe
 
 _FEWEST_CASES = 5  # a judgement: a share of fewer is too often 100% by luck; more would leave rare classes without one
@@ -24,7 +30,7 @@ _FEWEST_CASES = 5  # a judgement: a share of fewer is too often 100% by luck; mo
 def validation_score(
     dataset: Dataset, training: Training, tallies: NDArray[Any], recipe: Recipe
 ) -> dict[str, Any] | None:
-    """How a network did on its validation recordings, before it went on to learn from them too.
+    """How a model did on its validation recordings, before it went on to learn from them too.
 
     `tallies` has for each chunk a row of peak scores and then the `COUNTS`. There is no cmAP, since average precision
     among a few recordings, with few to rank wrongly, is well above that among all of them.
@@ -63,6 +69,31 @@ def validation_score(
         "shortcut": shortcut and shortcut._asdict(),
         "per_class": records(_per_class(classes, judgeable, np.nan if partial else chunks["checked_s"].sum() / 3600)),
     }
+
+
+def trial_tallies(chunks: Training, recipe: Recipe) -> NDArray[Any]:
+    """The `tallies` of a classifier of clips that learned from the calls outside the validation recordings."""
+    tallies = np.full((len(chunks.clips), 1 + len(COUNTS), len(chunks.classes)), np.nan)
+    if not chunks.validation.any():
+        return tallies
+    try:
+        training = cut_out(chunks.subset(~chunks.validation))
+    except DataError:
+        return tallies
+    trial = recipe.plan(training.table).fit(training)
+    assert isinstance(trial, Detector)
+    known = pd.Index(chunks.classes).get_indexer(pd.Index(trial.classes))
+
+    def tally(place: int) -> None:
+        sound, marks = Decode().compute(chunks.clips[place]), chunks.marks[place]
+        learned = tuple(mark for mark in marks if mark.label in (None, *trial.classes))
+        own = Tally(joined(list(trial.scan([sound], sound.rate_hz))), learned, trial.classes, trial.scanner.tolerance_s)
+        tallies[place] = 0
+        tallies[place][:, known] = [own.peaks, *own.counts(trial.thresholds())]
+        tallies[place, -1] = [sum(call.label == label for call in calls(marks)) for label in chunks.classes]
+
+    list(chunks.runner.map(tally, np.flatnonzero(chunks.validation).tolist()))
+    return tallies
 
 
 def _per_class(classes: pd.DataFrame, judgeable: NDArray[np.bool_], hours: float) -> pd.DataFrame:

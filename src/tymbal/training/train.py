@@ -12,6 +12,7 @@ from tymbal._common.errors import DataError
 from tymbal._common.files import as_unicode, check_writable
 from tymbal._common.progress import log, portion, progress
 from tymbal.data.marks import calls
+from tymbal.datasets.cutouts import cut_out
 from tymbal.datasets.dataset import Dataset, measure
 from tymbal.datasets.reading import Data, read_data
 from tymbal.evaluation.splits import Protocol, Splits
@@ -25,7 +26,7 @@ from tymbal.graph.steps.encoded import Embed
 from tymbal.graph.steps.kernels import KernelScores
 from tymbal.models.model import Model
 from tymbal.models.recipes.registry import Encoders, Recipe, as_recipe
-from tymbal.training.held_out import validation_score
+from tymbal.training.held_out import trial_tallies, validation_score
 
 _KEPT_SCORES = (
     *("cautions", "shortcut", "intervals", "per_class"),
@@ -55,12 +56,13 @@ def train(
     output
         Where to save the model; it is checked before training starts.
     recipe, options
-        See `list_recipes`. By default `fast`, or `events` for timed events.
+        See `list_recipes`. By default `fast`, or `events` for timed events, which needs PyTorch.
+        Given timed events, `fast` learns from their calls cut out as clips.
     encoders
         Pretrained audio encoders to add: `perch2`, a file, or an `Encoder`.
     check
-        Also score the recipe on held-out groups, into `model.info["held_out"]`: on every fold, or for a
-        recipe that trains a network on the one that tests the most classes.
+        Also score the recipe on held-out groups, into `model.info["held_out"]`: on every fold, or for timed
+        events or a recipe that trains a network on the one that tests the most classes.
     scheduler
         The address of a Dask scheduler, whose workers then compute the features.
     """
@@ -74,19 +76,22 @@ def train(
     with Runner(scheduler=scheduler) as runner:
         dataset = measure(labelled, runner)
         dataset.require_two_classes()
-        plan = chosen.plan(dataset.table)
+        rows, cuts = np.arange(len(dataset.clips)), dataset.timed and chosen.row.cut_calls
+        whole = dataset.training(rows, dataset.table["group_id"].to_numpy(), seed, runner)
+        training = cut_out(whole) if cuts else whole
+        plan = chosen.plan(training.table)
         splits = _checking_splits(dataset, chosen, seed) if check and not dataset.timed else None
         chosen.announce(plan)
         held_out = None
-        rows = np.arange(len(dataset.clips))
-        training = dataset.training(rows, dataset.table["group_id"].to_numpy(), seed, runner)
         if splits:
             with portion(len(splits.splits) / (len(splits.splits) + 1)):
                 result = cross_validate(chosen, dataset, splits, seed, runner)
             held_out = {"verdict": result.verdict} | {k: v for k, v in result.to_dict().items() if k in _KEPT_SCORES}
-        root = plan.fit(training)
+        with portion(0.5 if check and cuts else 1):
+            root = plan.fit(training)
         if check and dataset.timed:
-            held_out = validation_score(dataset, training, training.held_out[root.settings["scanner"]], chosen)
+            tallies = trial_tallies(whole, chosen) if cuts else training.held_out[root.settings["scanner"]]
+            held_out = validation_score(dataset, whole, tallies, chosen)
     channels = {clip.channel for clip in dataset.clips}
     info = {
         "tymbal": version("tymbal"),
@@ -96,7 +101,7 @@ def train(
         "playback": [{"speed": node.speed, "fill": node.fill} for node in upstream([root]) if isinstance(node, Embed)],
         "licences": plan.licences,
         "clips": len(dataset.clips),
-        "calls": sum(len(calls(own)) for own in training.marks) if dataset.timed else None,
+        "calls": sum(len(calls(own)) for own in whole.marks) if dataset.timed else None,
         "groups": dataset.table["group_id"].nunique(),
         "seconds": None if dataset.clips[0].is_image else round(float(dataset.table["duration_s"].sum()), 3),
         "learned_from": dataset.support(rows).to_dict("index"),

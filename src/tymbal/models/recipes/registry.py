@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from tymbal._common.errors import RecipeError, no_such
+from tymbal._common.extras import PYTORCH, lacking
 from tymbal._common.progress import log
 from tymbal.models.recipes.best import best
 from tymbal.models.recipes.events import events
@@ -27,20 +28,23 @@ class Row:
     """A recipe's function, and what it accepts."""
 
     build: Callable[..., Plan]
-    timed_events: bool = False
+    timed_events: bool = False  # it learns from whole recordings with timed events
+    cut_calls: bool = False  # it learns from those too, once their calls are cut out as clips
     several_labels: bool = False  # clips with several labels, or with only the classes that they lack
     encoders: bool = False
     quick: bool = False  # it trains no network, so one more fold costs little once the features are computed
     warning: str = ""  # said before a run, if the recipe is known to be very costly
+    needs: tuple[str, ...] = ()  # packages that the plain install lacks
 
 
 _PAPER_WARNING = "On a CPU this recipe can take hours, and gigabytes of cache."
+_TRAINING = (*PYTORCH, "sklearn")
 RECIPES = {
-    "fast": Row(fast, several_labels=True, encoders=True, quick=True),
-    "best": Row(best, several_labels=True, encoders=True, quick=True),
-    "events": Row(events, timed_events=True, several_labels=True, encoders=True),
-    "nanni2020": Row(nanni2020, warning=_PAPER_WARNING),
-    "xie2023": Row(xie2023, warning=_PAPER_WARNING),
+    "fast": Row(fast, cut_calls=True, several_labels=True, encoders=True, quick=True),
+    "best": Row(best, cut_calls=True, several_labels=True, encoders=True, quick=True),
+    "events": Row(events, timed_events=True, several_labels=True, encoders=True, needs=_TRAINING),
+    "nanni2020": Row(nanni2020, warning=_PAPER_WARNING, needs=_TRAINING),
+    "xie2023": Row(xie2023, warning=_PAPER_WARNING, needs=_TRAINING),
 }
 
 
@@ -67,9 +71,17 @@ class Recipe:
         listed = [encoders] if isinstance(encoders, Encoder | str | os.PathLike) else encoders
         self.encoders = [find_encoder(encoder) for encoder in listed]
 
+    @property
+    def lacks(self) -> str:
+        """What to install before this recipe can be fitted, as a sentence; empty if all is here."""
+        return lacking(self.row.needs, f"The recipe {self.name}")
+
     def require_suits(self, timed: bool, marked: bool) -> None:
-        """Refuse timed events, or clips with other than one label each, unless the recipe learns from them."""
-        if timed and not self.row.timed_events:
+        """Refuse timed events, or clips with other than one label each, unless the recipe learns from them.
+
+        Refuse too if this install cannot fit it.
+        """
+        if timed and not (self.row.timed_events or self.row.cut_calls):
             raise RecipeError(
                 f"The recipe {self.name} classifies clips, but rows with times are events in continuous recordings. "
                 f"Use the recipe {default_recipe(timed)}, or pass --clips (clips=True) for just those spans."
@@ -80,6 +92,10 @@ class Recipe:
                 f"The recipe {self.name} needs one label for each clip, but some have several or say only what they "
                 f"are not. Use {others}."
             )
+        if advice := self.lacks:
+            other = default_recipe(timed=False)
+            offer = "learns from the marked calls too, but finds fewer of them" if timed else "is installed"
+            raise RecipeError(f'{advice}\nOr pass --recipe {other} (recipe="{other}"), which {offer}.')
 
     def plan(self, clips: pd.DataFrame) -> Plan:
         """The graph for these training clips, which are rows of `Dataset.table`."""
