@@ -48,7 +48,7 @@ class _Scorer:
             rows = [run_clip((matcher.sketch,), clip)[0] for clip in self._clips]
             self._rows[matcher.sketch] = [matcher.sketch.points(own, np.arange(len(own))) for own in rows]
         points = self._rows[matcher.sketch]
-        return np.maximum.reduceat(matcher.outputs(np.concatenate(points)), np.cumsum([0, *map(len, points[:-1])]))
+        return np.maximum.reduceat(matcher.outputs(np.concatenate(points), 0), np.cumsum([0, *map(len, points[:-1])]))
 
 
 def _table(path: Path) -> pd.DataFrame:
@@ -70,7 +70,7 @@ def birds(data: Path, work: Path, encoders: list[str], swapped: bool) -> Iterato
         examples = own.groupby("file").head(1).head(_EXAMPLES)
         tymbal.search(examples.drop(columns="fold"), files, survey, index=work / "index", encoders=encoders)
         truth, seen = np.isin(tested, test["file"][test["label"] == name]), set(examples["file"])
-        before = average_precision_score(truth, score(survey)[:, 0])
+        before = average_precision_score(truth, score(survey))
         for _ in range(_ROUNDS):
             found, verdicts = tymbal.review.queue(survey), Verdicts(survey)
             for match in found[~found["file"].isin(seen)].drop_duplicates("file").head(_VERDICTS).itertuples():
@@ -79,7 +79,7 @@ def birds(data: Path, work: Path, encoders: list[str], swapped: bool) -> Iterato
                 seen.add(match.file)
                 top_ten.append(is_right)
             rerank(survey)
-        results.append([before, average_precision_score(truth, score(survey)[:, 0])])
+        results.append([before, average_precision_score(truth, score(survey))])
     first, last = 100 * np.mean(results, axis=0)
     yield f"nips4b, {len(species)} species: {first:.1f} from five examples, {last:.1f} after {_ROUNDS} rounds"
     yield f"{np.mean(top_ten):.0%} of the verdicts were right; {len([*(work / 'index').glob('*/')])} indexes were made"
@@ -125,7 +125,7 @@ def clips(data: Path, work: Path, encoders: list[str], swapped: bool) -> Iterato
             score, scores = _Scorer(test["file"].tolist()), []
             for label, own in examples.items():
                 tymbal.search(own[["file", "label"]], archive["file"], work / label, index=work / name, top=10)
-                scores.append(score(work / label)[:, 0])
+                scores.append(score(work / label))
             candidates = [np.array(scores)]
         truth = np.column_stack([test["label"] == label for label in labels])
         best = max(average_precision_score(truth, each.T) for each in candidates)

@@ -1,6 +1,8 @@
 """Search by example, on synthetic calls and random weights."""
 
+import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +17,9 @@ import tymbal
 from tymbal._common.errors import DataError, SurveyError
 from tymbal.data.clips import Clip
 from tymbal.graph import detector
-from tymbal.graph.route import run_clip
+from tymbal.graph.learners.sketching import Example, fit_sketch
+from tymbal.graph.route import Decode, run_clip
+from tymbal.graph.steps.levels import Levels
 from tymbal.graph.steps.matching import Sketch
 from tymbal.models.searching import more_like, rerank
 from tymbal.nets import runtime
@@ -27,6 +31,7 @@ from tymbal.survey import index as indexing
 from tymbal.survey import ranking
 from tymbal.survey.verdicts import Detection
 from tymbal.synthetic import RATE_HZ, synthesise, write_soundscape
+from tymbal.training.examples import Examples, Marked
 
 SPAN = ["file", "start", "end"]
 
@@ -74,6 +79,62 @@ def test_the_model_scans_and_predicts_with_the_search_s_scores(first):
     assert odd["score"].between(0, 0.5).all() and tymbal.inspect(model).classes["calls"].tolist() == [12]
 
 
+def test_the_model_times_and_boxes_its_events_as_the_matches_are(first):
+    best = first.found.nlargest(PLANTED - 1, "score")
+    events = tymbal.load("survey/model.tymbal").detect("field", min_score=best["score"].min() - 1e-3)
+    pairs = best.merge(events, on="file", suffixes=("", "_event")).query("start < end_event and end > start_event")
+    assert len(pairs) == len(best)
+    for column, slack in {"start": 0.012, "end": 0.012, "low_hz": 150, "high_hz": 150}.items():
+        assert (pairs[column] - pairs[f"{column}_event"]).abs().max() <= slack
+
+
+def test_a_sound_outside_a_class_s_band_changes_its_points_less(first):
+    matcher, call = tymbal.load("survey/model.tymbal").root.scanner, synthesise("wren", 8, 20)
+    sketch, times_s = matcher.sketch, np.arange(len(call)) / RATE_HZ
+    other = 0.3 * np.abs(call).max() * np.sin(2 * np.pi * 700 * times_s) * (times_s % 0.1 < 0.03)
+    alone, mixed = (
+        run_clip((sketch,), Clip(tymbal.Sound(x.astype("f"), RATE_HZ), ""))[0] for x in (call, call + other)
+    )
+    frame = alone["frame"][alone["salience"].argmax()]
+    points = np.vstack([sketch.points(rows, np.flatnonzero(rows["frame"] == frame)) for rows in (alone, mixed)])
+    edges, focused = np.cumsum([0, *sketch.widths]), sketch.focus(matcher.bands_hz[0])(points)
+    for family in 0, 3, 4:
+        before, after = (np.linalg.norm(np.diff(x[:, edges[family] : edges[family + 1]].T)) for x in (points, focused))
+        assert after < 0.8 * before, family
+
+
+@pytest.mark.parametrize(
+    ("band_hz", "rate_hz", "expected_hz"),
+    [
+        ([350, 600, 840], 24_000, (1000 / 16, 1000)),
+        ([130, 800, 2600], 48_000, (16_000 / 512, 16_000)),
+        ([2000, 3000, 3500], 8_000, (4000 / 64, 4000)),
+        ([38e3, 49e3, 64e3], 384_000, (3000, 192_000)),
+    ],
+)
+def test_the_band_holds_the_calls_with_room_to_spare(band_hz, rate_hz, expected_hz):
+    grid = Examples([Marked(None, "a", 0, 1, 1)], ["a"], {"a": band_hz}, rate_hz, 0).grid(rate_hz)
+    assert (grid.fmin_hz, grid.fmax_hz) == expected_hz
+
+
+def test_frames_are_described_as_in_stored_indexes_of_this_revision(random_weights):
+    """After a change on purpose, raise `Sketch.revision`. RENEW_REFERENCES=1 then stores a reference for it."""
+    net, rng = backbone("mobilenetv2"), np.random.default_rng(0)
+    sound = tymbal.Sound(np.concatenate([synthesise(label, 7, 0) for label in ("wren", "owl", "frog")]), RATE_HZ)
+    grid = Levels(sound=Decode(), hop_s=0.011, window_s=0.0165, bands=96, fmin_hz=100, fmax_hz=8000, knee_hz=800)
+    onnx = mobilenet_onnx(net, net.middle, random_weights(net))
+    fitted = fit_sketch(grid, onnx, [], [sound], [Example(sound, 0, 1, [2000, 3000, 4000])])
+    # The signs of principal components differ from one machine to the next.
+    axes = tuple(rng.normal(size=(len(each), 4)).astype("f") for each in fitted.projections)
+    sketch = replace(fitted, means=tuple(map(np.zeros_like, fitted.means)), projections=axes)
+    (rows,) = run_clip((sketch,), Clip(sound, ""))
+    found = np.c_[rows["frame"], np.log1p(rows["salience"]), sketch.points(rows, np.arange(len(rows)))]
+    reference = Path(__file__).with_name(f"sketch_revision_{Sketch.revision}.csv")
+    if os.environ.get("RENEW_REFERENCES") and not reference.exists():
+        np.savetxt(reference, found, "%.2f", ",")
+    np.testing.assert_allclose(found, np.loadtxt(reference, delimiter=","), atol=0.03)
+
+
 def test_only_new_files_are_indexed_and_all_are_accounted_for(first, monkeypatch, cli):
     shutil.copy(first.found["file"][0], f"field/copy {first.found['file'][0].rpartition('/')[2]}")
     write_soundscape(Path("field/late.wav"), 3, 9)
@@ -95,13 +156,14 @@ def test_a_shared_index_serves_what_it_suits_and_another_is_made_for_the_rest(fi
         found = tymbal.search("warbler.wav", "field/site7", "warblers", index="survey/index", top=3)
     assert {file["status"] for file in found.attrs["files"]} == {"ok"} and set(found["site"]) == {"site7"}
     tymbal.search("owl.wav", "field", "owls", index="survey/index", top=3)
-    assert "does not suit this search: it starts at" in caplog.text
+    assert "does not suit this search: it " in caplog.text
     assert len(indexing.indexes_in(Path("survey/index"))) == 2
 
 
-def test_an_index_of_another_format_is_not_used(first, monkeypatch, caplog):
-    monkeypatch.setattr(indexing, "INDEX_FORMAT", indexing.INDEX_FORMAT + 1)
-    with pytest.raises(SurveyError, match="another version of tymbal"):
+@pytest.mark.parametrize(("owner", "name"), [(indexing, "INDEX_FORMAT"), (Sketch, "revision")])
+def test_an_index_of_another_format_or_revision_is_not_used(first, monkeypatch, caplog, owner, name):
+    monkeypatch.setattr(owner, name, getattr(owner, name) + 1)
+    with pytest.raises(SurveyError, match="this index cannot be used"):
         rerank(Path("survey"))
     again = tymbal.search("wren", "field", "survey", top=12)
     assert "Making another" in caplog.text
@@ -190,12 +252,12 @@ def test_more_like_this_searches_from_any_detection(first):
 
 
 def test_any_survey_can_be_searched_from_a_detection_or_a_box(first, model_file, monkeypatch):
-    scanned = tymbal.load(model_file).detect("field", "scan", min_score=0.3, site_by=r"site(\d+)", day_starts="12:00")
+    scanned = tymbal.load(model_file).detect("field", "scan", min_score=0.3, site_by=r"site(\d+)", clock_shift="7=+1h")
     wrens, before = first.planted.query("label == 'wren'"), Path("scan/detections.csv").read_bytes()
     detection = scanned[found_among(scanned, wrens)].query("label == 'wren'")[:1]
     like = tymbal.search(detection, "scan", "like", top=12)
     assert found_among(wrens, like).any() and not found_among(detection, like).any()
-    assert set(like["site"]) == {"7", "8", "12"} and Verdicts("like").info.day_starts == "12:00"
+    assert set(like["site"]) == {"7", "8", "12"} and Verdicts("like").info.clock_shifts_s == {"7": 3600}
     assert Path("scan/detections.csv").read_bytes() == before
     monkeypatch.setattr(indexing._Indexing, "hear", None)
     for survey in "scan", "like":

@@ -10,12 +10,10 @@ from tymbal import audio
 from tymbal._common.errors import AudioError
 from tymbal.audio import Sound
 from tymbal.dsp.boxes import call_edges_hz
-from tymbal.dsp.levels import band_edges_hz
-from tymbal.dsp.locating import call_columns, find_copy
+from tymbal.dsp.locating import find_copy
 from tymbal.graph.steps.matching import Sketch
 from tymbal.survey.recording import Recording
 
-SLACK = 0.25  # of a frame: how far outside the frame that matched its call may be, since the network sees that far
 _DECIMALS = 6
 
 
@@ -49,20 +47,11 @@ class Refiner(NamedTuple):
 
     def box(self, recording: Recording, frame: int) -> Box:
         """The call in this frame. Without the audio, it is the whole frame."""
-        grid, frame_s = self.sketch.levels, self.sketch.frame_s
-        first_s, last_s = frame * frame_s, min((frame + 1) * frame_s, recording.seconds)
-        whole = Box(round(first_s, _DECIMALS), round(last_s, _DECIMALS))
-        sound, origin_s = self._around(recording, frame, 2 * self.length_s + frame_s)
+        first_s, last_s = frame * self.sketch.frame_s, min((frame + 1) * self.sketch.frame_s, recording.seconds)
+        sound, origin_s = self._around(recording, frame, self.sketch.reach_s(self.length_s))
         if not sound:
-            return whole
-        fine = grid.scaled(hop=1 / 2) if self.length_s < frame_s else grid
-        centres_hz = band_edges_hz(grid.bands, grid.fmin_hz, grid.fmax_hz, grid.knee_hz)[1:-1]
-        low, high = np.searchsorted(centres_hz, self.band_hz[::2])
-        edges = (np.array([first_s - SLACK * frame_s, last_s + SLACK * frame_s]) - origin_s) / fine.hop_s
-        within, usual = slice(*edges.clip(0).astype(int).tolist()), max(round(self.length_s / fine.hop_s), 4)
-        columns = call_columns(fine.compute(sound), slice(max(low - 1, 0), high + 1), within, usual)
-        times_s = np.array(columns) * fine.hop_s if columns else np.array(whole[:2]) - origin_s
-        times_s = times_s.clip(0, sound.duration_s)
+            return Box(round(first_s, _DECIMALS), round(last_s, _DECIMALS))
+        times_s = self.sketch.call_times_s(sound, first_s - origin_s, self.band_hz, self.length_s)
         start_s, end_s = np.minimum(origin_s + times_s, recording.seconds).round(_DECIMALS).tolist()
         edges_hz = self._edges_hz(sound, times_s)
         low_hz, high_hz = edges_hz or np.minimum(self.band_hz[::2], sound.rate_hz / 2).tolist()

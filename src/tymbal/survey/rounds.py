@@ -1,6 +1,5 @@
 """A round of a search: learn from the examples and the verdicts, and make the best matches the survey's detections."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,13 +14,13 @@ from tymbal.data.events import EVENT
 from tymbal.data.marks import is_background
 from tymbal.graph.detector import Detector
 from tymbal.graph.learners.matching import Learned, Lesson, fit_matcher
-from tymbal.graph.steps.matching import BestMatch
+from tymbal.graph.steps.matching import SLACK, BestMatch
 from tymbal.graph.workers import cores, ready_for_threads
 from tymbal.survey.index import Index
 from tymbal.survey.query import Query
 from tymbal.survey.ranking import Archive, Frames, peaks
 from tymbal.survey.recording import Recording
-from tymbal.survey.refining import SLACK, Box, Refiner
+from tymbal.survey.refining import Box, Refiner
 from tymbal.survey.store import Findings, Survey
 from tymbal.survey.verdicts import Detection, Verdict, Verdicts
 
@@ -98,7 +97,8 @@ class Round:
         label, recordings = self._query.classes.index(detection.label), self._archive.recordings
         if not (lessons := list(self._lessons({detection: np.ones(1)}))):
             return []
-        alone = fit_matcher(self._sketch, lessons, self._unknown([detection]))
+        kind = [self._query.bands_hz[label]], [self._query.lengths_s[label]]
+        alone = fit_matcher(self._sketch, lessons, self._unknown([detection]), *kind)
         (found,) = self._archive.shortlists(alone, _LIKE, np.array([[label in each.unheard] for each in recordings]))
         matches = self._matches(found, alone.matcher.outputs(found.points, 0), label, _LIKE, self._spans([detection]))
         matcher, like = self._learn(self._verdicts.learned).matcher, []  # as it was when the others were scored
@@ -121,7 +121,8 @@ class Round:
                 said = np.where(classes == detection.label, kind == "right", 0 if is_background(new_label) else np.nan)
                 targets[detection] = np.where(classes == new_label, 1, said)
         unknown = self._unknown([each for each, own in targets.items() if (own == 1).any()])
-        return fit_matcher(self._sketch, [*self._query.lessons, *self._lessons(targets)], unknown)
+        lessons = [*self._query.lessons, *self._lessons(targets)]
+        return fit_matcher(self._sketch, lessons, unknown, self._query.bands_hz, self._query.lengths_s)
 
     def _lessons(self, targets: Mapping[Detection, NDArray[Any]]) -> Iterator[Lesson]:
         """A lesson from the clearest frames of each of these detections."""
@@ -161,7 +162,7 @@ class Round:
         """The best `top` calls among the frames that are neither `taken` nor examples, spread over the recordings."""
         length_s, settings = self._query.lengths_s[label], self._survey.info.settings
         refiner = Refiner(self._sketch, settings["channel"], self._query.bands_hz[label], length_s)
-        best = peaks(found, outputs, apart=1 + math.ceil(length_s / self._sketch.frame_s - SLACK))
+        best = peaks(found, outputs, self._sketch.frames_apart(length_s))
         taken = {owner: [*own] for owner, own in taken.items()}
         for owner, span in self._cut_examples(found.take(best), label, refiner):
             taken.setdefault(owner, []).append(span)

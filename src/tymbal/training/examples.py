@@ -29,9 +29,13 @@ from tymbal.survey.refining import Refiner
 # The hop for each top of the band. The steps are wide, so that one index serves all the songbirds, or all the bats.
 # For songbirds, half this hop or 128 bands gain nothing, and take twice and half as long again.
 _HOPS_S = {250: 0.176, 1_000: 0.044, 4_000: 0.022, 16_000: 0.011, 64_000: 0.00275, 256_000: 0.0006875}
+# Calls that reach the first of these get the songbirds' band, up to the second. What lies above a call helps to tell
+# it from others, for birds and whales alike, but an owl at 600 Hz would be left too few bands.
+_WIDENED_HZ = 2_000, 16_000
 # The bottom of the band and its knee, as shares of its top: the first that leaves an octave below the lowest calls.
-# A lower bottom would spend bands on wind.
-_BOTTOMS = (1 / 16, 1 / 3), (1 / 64, 1 / 10), (1 / 512, 1 / 80)
+# A lower bottom would spend bands on wind. Where the top is over 1 kHz the first is passed over: it lost on most sets.
+_BOTTOMS = (1 / 16, 1 / 3), (1 / 64, 1 / 10), (1 / 512, 1 / 32)
+_COARSEST = 4  # an index may reach so many times as high as a new one would
 _BANDS, _WINDOW_HOPS = 96, 1.5
 _FEWEST_COLUMNS, _MOST_HALVINGS = 2, 2  # the hop is halved for calls that would have fewer columns
 _HEADROOM = 1.15  # audio cannot hold a class unless half its rate is this factor above the middle of the calls
@@ -90,23 +94,25 @@ class Examples:
                 "a higher rate or, if these are time-expanded, pass --expansion."
             )
         held_hz = min(self.rate_hz, audio_rate_hz) / 2
-        top_hz = next((top for top in _HOPS_S if top >= min(self._needed_hz, 0.6 * held_hz)), max(_HOPS_S))
+        wanted_hz = max(self._needed_hz, _WIDENED_HZ[1] * (self._needed_hz >= _WIDENED_HZ[0]))
+        top_hz = next((top for top in _HOPS_S if top >= min(wanted_hz, 0.6 * held_hz)), max(_HOPS_S))
         halvings = np.clip(np.ceil(np.log2(_FEWEST_COLUMNS * _HOPS_S[top_hz] / self._shortest_s)), 0, _MOST_HALVINGS)
         hop_s, fmax_hz = _HOPS_S[top_hz] / 2 ** int(halvings), float(min(top_hz, held_hz))
-        lowest_hz = min(self.bands_hz[name][1] for name in self.classes) / 2
-        bottom, knee = next((each for each in _BOTTOMS if each[0] * fmax_hz <= lowest_hz), _BOTTOMS[-1])
+        bottoms = _BOTTOMS[1:] if top_hz > 1_000 else _BOTTOMS
+        bottom, knee = next((each for each in bottoms if each[0] * fmax_hz <= self._lowest_hz / 2), _BOTTOMS[-1])
         band = {"fmin_hz": bottom * fmax_hz, "fmax_hz": fmax_hz, "knee_hz": knee * fmax_hz}
         return Levels(sound=Decode(), hop_s=hop_s, window_s=_WINDOW_HOPS * hop_s, bands=_BANDS, **band)
 
     def misfit(self, indexed: Levels, wanted: Levels) -> str:
         """Why an index on another grid than the `wanted` one would not serve; nothing if it would."""
-        lowest_hz = min(self.bands_hz[name][1] for name in self.classes)
         if indexed.fmax_hz < 0.9 * min(wanted.fmax_hz, self._needed_hz):
             return f"it stops at {indexed.fmax_hz:,.0f} Hz, and these calls reach higher"
         if indexed.fmax_hz > 1.1 * self.rate_hz / 2:
             return f"it reaches {indexed.fmax_hz:,.0f} Hz, which the examples' sample rate does not"
-        if indexed.fmin_hz > max(lowest_hz / 1.5, wanted.fmin_hz):
+        if indexed.fmin_hz > max(self._lowest_hz, wanted.fmin_hz):
             return f"it starts at {indexed.fmin_hz:,.0f} Hz, and these calls reach lower"
+        if indexed.fmax_hz > _COARSEST * wanted.fmax_hz:
+            return f"it reaches {indexed.fmax_hz:,.0f} Hz, and so has too few bands for such low calls"
         if indexed.hop_s > max(wanted.hop_s, self._shortest_s):
             return "its frames are too long for such short calls"
         return ""
@@ -148,6 +154,10 @@ class Examples:
     @property
     def _needed_hz(self) -> float:
         return max(max(1.4 * self.bands_hz[name][1], self.bands_hz[name][2]) for name in self.classes)
+
+    @property
+    def _lowest_hz(self) -> float:
+        return min(self.bands_hz[name][0] for name in self.classes)
 
     @property
     def _shortest_s(self) -> float:

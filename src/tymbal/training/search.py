@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,12 @@ from tymbal.graph.steps.matching import Sketch
 from tymbal.models.recipes.registry import Encoders
 from tymbal.models.searching import RECIPE, run_round
 from tymbal.report.publishing import publish
-from tymbal.survey.api import Request, Surveyed, checked_formats, kept_settings, report_troubles
+from tymbal.survey.api import Request, Surveyed, checked_formats, kept_settings, report_clocks, report_troubles
 from tymbal.survey.catalogue import Catalogue, named_file
+from tymbal.survey.clocks import BySite
 from tymbal.survey.index import Index
 from tymbal.survey.query import Query
-from tymbal.survey.recording import Clock, SurveyInfo, seconds_of_day
+from tymbal.survey.recording import Clock, SurveyInfo
 from tymbal.survey.results import Results
 from tymbal.survey.store import Findings, Survey
 from tymbal.survey.tables import as_frame
@@ -61,6 +63,9 @@ def search(
     clock: Clock | None = None,
     site_by: str | None = None,
     day_starts: str | None = None,
+    clock_shift: BySite | None = None,
+    clock_zone: BySite | None = None,
+    time_zone: str | None = None,
     **reading: Any,
 ) -> pd.DataFrame:
     """Find the sounds that are most like a few examples. Run again, it learns from the survey's verdicts.
@@ -80,7 +85,7 @@ def search(
         Pretrained audio encoders to add: `perch2`, a file, or an `Encoder`.
     top
         How many matches of each class to list, besides those that have a verdict.
-    formats, workers, scheduler, clock, site_by, day_starts
+    formats, workers, scheduler, clock, site_by, day_starts, clock_shift, clock_zone, time_zone
         As for `Model.detect`.
     channel, expansion
         Of the audio and, unless they have been read already, of the examples.
@@ -97,7 +102,8 @@ def search(
     >>> box = {"file": "season/a.wav", "start": 3.2, "end": 4.1, "low_hz": 500, "high_hz": 900, "label": "owl"}
     >>> search(pd.DataFrame([box]), "survey", "owls")  # doctest: +SKIP
     """
-    request = Request(None, None, formats, workers, scheduler, channel, expansion, clock, site_by, day_starts)
+    where_and_when = clock, site_by, day_starts, clock_shift, clock_zone, time_zone
+    request = Request(None, None, formats, workers, scheduler, channel, expansion, *where_and_when)
     clips, index, request = audio_to_search(audio, Path(output), index, request)
     if not isinstance(examples, LabelledData):
         reading |= {"channel": request.channel, "expansion": request.expansion}
@@ -119,8 +125,12 @@ def audio_to_search(
     if not paths or any(Path(path).is_relative_to(survey.home) for path in paths):  # a survey among its own audio
         return clips_in(audio), index, request
     own: dict[str, Any] = {name: info.settings.get(name) for name in ("channel", "expansion")}
-    own |= {"clock": info.clock, "site_by": info.site_by, "day_starts": info.day_starts}
-    if index is None and not (output / SURVEY_FILE).is_file():
+    own |= {"clock": info.clock, "site_by": info.site_by, "day_starts": info.day_starts, "time_zone": info.time_zone}
+    own["clock_shift"] = {site: timedelta(seconds=shift_s) for site, shift_s in info.clock_shifts_s.items()}
+    own["clock_zone"] = info.clock_zones
+    if (output / SURVEY_FILE).is_file():  # it has its own by now
+        own = {name: own[name] for name in ("channel", "expansion")}
+    elif index is None:
         index = _earlier_indexes(folder)
     return as_clips(paths), index, request._replace(**{k: v for k, v in own.items() if getattr(request, k) is None})
 
@@ -159,6 +169,7 @@ def searched(
         with Index(made) as store:
             run_round(survey, store, query)
         report_troubles(survey.recordings(), survey.info.site_by)
+        report_clocks(survey)
         yield Surveyed(Results.of(survey), publish(survey, outputs, formats))
 
 
@@ -169,9 +180,7 @@ def _info(request: Request) -> SurveyInfo:
         classes=[],
         thresholds=[],
         bands_hz=[],
-        clock=request.clock or "auto",
-        site_by=request.site_by or "",
-        day_starts_s=0 if request.day_starts is None else seconds_of_day(request.day_starts),
+        **request.where_and_when(),
     )
 
 

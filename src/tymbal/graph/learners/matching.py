@@ -11,16 +11,16 @@ from tymbal.graph.steps.matching import Matcher, Sketch
 
 _Array = NDArray[np.float32]
 # Chosen under "Accuracy" in docs/search.md.
-_FAMILY_WEIGHTS = 0.35, 0.1, 0.06, 0.14  # of the kernels on the families of `describe_frames`
-_CONTEXT_WEIGHT = 0.35
-_ENCODER_SHARE = 0.6  # of the whole kernel, among all the encoders; from 0.5 to 0.8 scores about the same
+_FAMILY_WEIGHTS = 0.31, 0.09, 0.05, 0.12, 0.12  # of the kernels on a sketch's own families
+_CONTEXT_WEIGHT = 0.31
+_ENCODER_SHARE = 0.5  # of the whole kernel, among all the encoders; from 0.4 to 0.6 scores about the same
 _RIDGE = 0.15
 # The weight of all the unlabelled frames together, and the most of one, against 1 for a call. More would teach that a
 # common call is none, and less would let any call pass for the class.
 _UNKNOWN_WEIGHT, _MOST_UNKNOWN_WEIGHT = 50, 0.25
 # The share of them that is most like the class may be its calls. Each of those counts for less, and for nothing once
 # its output is so far above the others'. A larger share would lose the sounds that the class must be told from.
-_SUSPECT_SHARE, _SUSPECT = 0.1, 0.1
+_SUSPECT_SHARE, _SUSPECT = 0.2, 0.1
 _SLOPE, _OFFSET = 10.0, -3.0  # from an output to a similarity: a half at 0.3, where about half the matches are right
 _FEWEST_VERDICTS = 5  # of each kind, to calibrate a class
 THRESHOLD = 0.5
@@ -41,7 +41,13 @@ class Learned(NamedTuple):
     calibrated: list[bool]  # for each class, whether its scores are probabilities
 
 
-def fit_matcher(sketch: Sketch, lessons: Sequence[Lesson], unknown: _Array) -> Learned:
+def fit_matcher(
+    sketch: Sketch,
+    lessons: Sequence[Lesson],
+    unknown: _Array,
+    bands_hz: Sequence[Sequence[float]],
+    lengths_s: Sequence[float],
+) -> Learned:
     """One kernel ridge regression for each class, in which the `unknown` points are weak negatives."""
     points = np.concatenate([unknown, *(each.points for each in lessons)])
     owners = np.repeat(np.arange(-1, len(lessons)), [len(unknown), *(len(each.points) for each in lessons)])
@@ -55,7 +61,8 @@ def fit_matcher(sketch: Sketch, lessons: Sequence[Lesson], unknown: _Array) -> L
     for label in range(classes):
         rows = _rows_for(targets[:, label], owners)
         own, wanted = points[rows], targets[rows, label]
-        kernel = sketch.kernel(own, own, shares)
+        focused = sketch.focus(bands_hz[label])(own)
+        kernel = sketch.kernel(focused, focused, shares)
         inverse = _inverse(kernel, weights[rows])
         held_out = wanted - inverse @ wanted / np.diag(inverse)
         trusted, doubted = weights[rows], held_out[: len(unknown)]
@@ -70,6 +77,8 @@ def fit_matcher(sketch: Sketch, lessons: Sequence[Lesson], unknown: _Array) -> L
     matcher = Matcher(
         sketch=sketch,
         weights=shares,
+        bands_hz=np.array(bands_hz, float),
+        lengths_s=tuple(lengths_s),
         landmarks=points,
         coefficients=coefficients,
         slopes=slopes,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tymbal.audio import Sound
-from tymbal.dsp.levels import as_decibels, band_edges_hz
+from tymbal.dsp.levels import as_decibels
 from tymbal.dsp.salience import without_ridges
 from tymbal.graph.steps.frames import FRAME_COLUMNS
 from tymbal.graph.steps.levels import Levels, white_power
@@ -17,9 +17,9 @@ from tymbal.graph.steps.spotter import above_background
 
 _Array = NDArray[np.float32]
 # Chosen under "Accuracy" in docs/search.md.
-_WIDTHS = 168, 32, 24, 32  # bytes for each family of `describe_frames`; 400 for the first gains nothing
-_ENCODER_WIDTH = 192
+_WIDTHS = 168, 32, 24, 32, 32  # bytes for each of a sketch's own families; 400 for the first gains nothing
 _WHITENING = 0.25  # 0 keeps the components' variances, and 0.5 would make them equal
+_ENCODER_WIDTH, _ENCODER_WHITENING = 384, 0.125  # half the bytes lose a point, and twice the whitening half of one
 _SAMPLE_FRAMES = 4000  # that the components are found from; more take longer, before anything is indexed
 _VIEWS = (0, 0), (8, 0), (4, 0), (12, 0), (2, 1), (10, -1), (6, 2), (14, -2)  # an example moved by columns and bands
 _FRAMES_EACH = 6  # of one view, at most; more would let a long example bring in whatever else is in it
@@ -80,7 +80,9 @@ def fit_sketch(
         if (frames := frames + len(kept)) >= _SAMPLE_FRAMES:
             break
     families = map(np.concatenate, zip(*sample, strict=True))
-    means, projections = zip(*map(_components, families, [*_WIDTHS, *[_ENCODER_WIDTH] * len(encoders)]), strict=True)
+    widths = [*_WIDTHS, *[_ENCODER_WIDTH] * len(encoders)]
+    whitenings = [_WHITENING] * len(_WIDTHS) + [_ENCODER_WHITENING] * len(encoders)
+    means, projections = zip(*map(_components, families, widths, whitenings), strict=True)
     return replace(blank, means=means, projections=projections)
 
 
@@ -100,9 +102,7 @@ def sketch_examples(sketch: Sketch, examples: Iterable[Example]) -> Iterator[Ske
 def _views(sketch: Sketch, example: Example, white_db: _Array) -> Iterator[_View]:
     grid, sound = sketch.levels, example.sound
     levels, embedded = grid.compute(sound), [each.compute(sound) for each in sketch.encoders]
-    centres_hz = band_edges_hz(grid.bands, grid.fmin_hz, grid.fmax_hz, grid.knee_hz)[1:-1]
-    low, high = np.searchsorted(centres_hz, example.band_hz[::2])
-    bands = slice(max(low - 2, 0), high + 2)
+    bands = sketch.bands(example.band_hz)
     is_marked = example.end_s - example.start_s < sound.duration_s - grid.hop_s
     for turn, (columns, lift) in enumerate(_VIEWS):
         moved, lead = levels[(np.arange(grid.bands) - lift).clip(0, grid.bands - 1)], 0
@@ -135,15 +135,13 @@ def _white_db(levels: Levels) -> _Array:
     return white - np.median(white, axis=1, keepdims=True)
 
 
-def _components(family: _Array, width: int) -> tuple[_Array, _Array]:
+def _components(family: _Array, width: int, whitening: float) -> tuple[_Array, _Array]:
     """A family's mean, and the matrix that gives its partly whitened principal components."""
     mean, deviation = family.mean(axis=0), family.std(axis=0)
     # A spectrum's quiet bands would be mostly noise if they were fully standardised.
     scale = 1 / (deviation + (0.01 if len(mean) > 2 * _WIDTHS[0] else 3) * deviation.mean() + 1e-6)
     standard = (family - mean) * scale
     variances, axes = np.linalg.eigh(standard.T @ standard / len(family))
-    variances = np.maximum(
-        variances[-width:], 0.02 * variances[-width:].mean() + 1e-9
-    )  # a small sample leaves some at 0
-    whitening = _WHITENING * min(len(family) / (4 * width), 1)  # in a small sample, it would magnify chance
+    variances = variances[-width:].clip(0.02 * variances[-width:].mean() + 1e-9)  # a small sample leaves some at 0
+    whitening *= min(len(family) / (4 * width), 1)  # in a small sample, it would magnify chance
     return mean, (scale[:, None] * axes[:, -width:] * variances**-whitening).astype(np.float32)
