@@ -17,7 +17,7 @@ import tymbal
 from tymbal._common.errors import DataError, SurveyError
 from tymbal.data.clips import Clip
 from tymbal.graph import detector
-from tymbal.graph.learners.sketching import Example, fit_sketch
+from tymbal.graph.learners.sketching import Example, fit_sketch, sketch_examples
 from tymbal.graph.route import Decode, run_clip
 from tymbal.graph.steps.levels import Levels
 from tymbal.graph.steps.matching import Sketch
@@ -115,6 +115,19 @@ def test_a_sound_outside_a_class_s_band_changes_its_points_less(first):
 def test_the_band_holds_the_calls_with_room_to_spare(band_hz, rate_hz, expected_hz):
     grid = Examples([Marked(None, "a", 0, 1, 1)], ["a"], {"a": band_hz}, rate_hz, 0).grid(rate_hz)
     assert (grid.fmin_hz, grid.fmax_hz) == expected_hz
+
+
+def test_a_short_clip_is_set_in_noise_unless_the_audio_is_short_clips_too(first):
+    sketch = tymbal.load("survey/model.tymbal").root.scanner.sketch
+    whole = synthesise("wren", 7, 0)
+    clip = tymbal.Sound(whole[np.abs(whole).argmax() - 2000 :][:4000], RATE_HZ)
+    (rows,) = run_clip((sketch,), Clip(clip, ""))
+    as_indexed, example = sketch.points(rows, np.arange(len(rows))), Example(clip, 0, clip.duration_s, [3e3, 4e3, 5e3])
+    likeness = {
+        usual_s: (next(sketch_examples(sketch, [example], usual_s)).points @ as_indexed.T).max(axis=1).mean()
+        for usual_s in (0.2, 60)
+    }
+    assert likeness[0.2] > 1.1 * likeness[60]
 
 
 def test_frames_are_described_as_in_stored_indexes_of_this_revision(random_weights):

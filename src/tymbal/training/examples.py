@@ -135,9 +135,12 @@ class Examples:
             raise DataError(f"No example of {lacking} can be read. Check the files.")
         return read
 
-    def lessons(self, sketch: Sketch, read: dict[Marked, Example]) -> Iterator[tuple[Lesson, Sound, float, bool]]:
+    def lessons(
+        self, sketch: Sketch, read: dict[Marked, Example], usual_s: float
+    ) -> Iterator[tuple[Lesson, Sound, float, bool]]:
         """For each example that was read, its points, its clearest samples, its length, and if it is clear."""
-        for (marked, example), found in zip(read.items(), sketch_examples(sketch, read.values()), strict=True):
+        sketched = sketch_examples(sketch, read.values(), usual_s)
+        for (marked, example), found in zip(read.items(), sketched, strict=True):
             samples, rate_hz = example.sound.samples, example.sound.rate_hz
             first = max(round(found.middle_s * rate_hz) - _SNIPPET_SAMPLES // 2, 0)
             targets = np.array([name == marked.label for name in self.classes], float)

@@ -225,7 +225,8 @@ def _take_in(survey: Survey, outputs: Outputs, index: Index, clips: Sequence[Cli
 def _query(
     examples: Examples, read: dict[Marked, Example], sketch: Sketch, survey: Survey, index: str, top: int
 ) -> Query:
-    lessons, snippets, lengths_s, clear = zip(*examples.lessons(sketch, read), strict=True)
+    usual_s = float(np.median([each.seconds for each in survey.recordings() if each.counted] or 0))
+    lessons, snippets, lengths_s, clear = zip(*examples.lessons(sketch, read, usual_s), strict=True)
     labels = np.array([each.label for each in read])
     by_name: dict[str, list[Marked]] = {}
     for each in examples.marked:

@@ -21,7 +21,7 @@ _WIDTHS = 168, 32, 24, 32, 32  # bytes for each of a sketch's own families; 400 
 _WHITENING = 0.25  # 0 keeps the components' variances, and 0.5 would make them equal
 _ENCODER_WIDTH, _ENCODER_WHITENING = 384, 0.125  # half the bytes lose a point, and twice the whitening half of one
 _SAMPLE_FRAMES = 4000  # that the components are found from; more take longer, before anything is indexed
-_VIEWS = (0, 0), (8, 0), (4, 0), (12, 0), (2, 1), (10, -1), (6, 2), (14, -2)  # an example moved by columns and bands
+_VIEWS = (0, 0), (8, 0), (4, 0), (12, 0), (2, 1), (10, -1), (6, -2), (14, 2)  # an example moved by columns and bands
 _FRAMES_EACH = 6  # of one view, at most; more would let a long example bring in whatever else is in it
 _SALIENT = 0.2  # of an unmarked clip's highest salience: frames with less are taken to lie between its calls
 _SKIPPED_NOISE = 0.9  # the share of white noise's frames that are skipped. More is faster, and misses faint calls.
@@ -72,7 +72,7 @@ def fit_sketch(
     )
     if not encoders:  # an encoder hears what is too faint to stand out, and takes far longer than any frame
         blank = replace(blank, quiet=float(np.quantile(blank.saliences(white), _SKIPPED_NOISE)))
-    sample, frames = [next(_views(blank, example, white)).families for example in examples], 0
+    sample, frames = [next(_views(blank, example, None)).families for example in examples], 0
     for sound in excerpts:
         rises, floors = above_background(levels.compute(sound))
         kept = blank.worth_keeping(blank.saliences(rises))
@@ -86,9 +86,13 @@ def fit_sketch(
     return replace(blank, means=means, projections=projections)
 
 
-def sketch_examples(sketch: Sketch, examples: Iterable[Example]) -> Iterator[Sketched]:
-    """Each example's clearest frames, as they would be wherever the edges of the frames fell."""
-    white = _white_db(sketch.levels)
+def sketch_examples(sketch: Sketch, examples: Iterable[Example], usual_s: float) -> Iterator[Sketched]:
+    """Each example's clearest frames, as they would be wherever the edges of the frames fell.
+
+    Half the views of a short clip set it in noise, as it would be in a recording. None does if the recordings to be
+    searched, which usually last `usual_s`, are short clips too: noise would then make it unlike them all.
+    """
+    white = _white_db(sketch.levels) if usual_s >= CONTEXT_FRAMES * sketch.frame_s else None
     for example in examples:
         views = list(_views(sketch, example, white))
         points = [sketch.points(sketch.rows(each.frames, each.saliences, each.families), each.chosen) for each in views]
@@ -99,15 +103,16 @@ def sketch_examples(sketch: Sketch, examples: Iterable[Example]) -> Iterator[Ske
         yield Sketched(np.concatenate(points), np.repeat(sizes, sizes) ** -0.5 / len(views), middle_s, length_s)
 
 
-def _views(sketch: Sketch, example: Example, white_db: _Array) -> Iterator[_View]:
+def _views(sketch: Sketch, example: Example, white_db: _Array | None) -> Iterator[_View]:
     grid, sound = sketch.levels, example.sound
     levels, embedded = grid.compute(sound), [each.compute(sound) for each in sketch.encoders]
     bands = sketch.bands(example.band_hz)
     is_marked = example.end_s - example.start_s < sound.duration_s - grid.hop_s
     for turn, (columns, lift) in enumerate(_VIEWS):
         moved, lead = levels[(np.arange(grid.bands) - lift).clip(0, grid.bands - 1)], 0
-        if turn and (columns >= moved.shape[1] / 4 or moved.shape[1] < CONTEXT_FRAMES * FRAME_COLUMNS):
+        if turn % 2 and white_db is not None and moved.shape[1] < CONTEXT_FRAMES * FRAME_COLUMNS:
             moved, lead = _in_noise(moved, white_db)
+        columns = min(columns, moved.shape[1] // 4)
         rises, floors = above_background(moved[:, columns:])
         lag_s, saliences = (columns - lead) * grid.hop_s, sketch.saliences(rises)
         starts_s = lag_s + np.arange(len(floors)) * sketch.frame_s
