@@ -69,9 +69,10 @@ def soundevent(geometry=("BoundingBox", [3, 100, 3.5, 400]), clip=(0, 12), **mor
     return json.dumps({"version": "1.1.0", "data": data | more})
 
 
-def notmat(labels="é", onsets=(3000,), offsets=(3500,)):
-    scipy.io.savemat(file := io.BytesIO(), {"Fs": 32000, "labels": labels, "onsets": onsets, "offsets": offsets})
-    return file.getvalue()
+def notmat(labels="é", onsets=(3000,), offsets=(3500,), compressed=False):
+    fields = {"Fs": 32000, "labels": labels, "onsets": onsets, "offsets": offsets}
+    scipy.io.savemat(file := io.BytesIO(), fields, do_compression=compressed)
+    return b"MATLAB".ljust(116) + file.getvalue()[116:]  # without the date
 
 
 DOCUMENTS = {
@@ -144,7 +145,7 @@ def test_soundevent_says_only_what_was_checked(survey, changes, rows):
 
 
 def test_syllables_of_evsonganaly(survey):
-    survey.add("a.wav", texts={"a.wav.not.mat": notmat("aA-", [[1], [3], [5]], [[2], [4], [6]])})
+    survey.add("a.wav", texts={"a.wav.not.mat": notmat("aA-", [[1], [3], [5]], [[2], [4], [6]], compressed=True)})
     assert survey.rows(columns="label end") == [("a", 0.002), ("A", 0.004), ("unknown", 0.006)]
     assert survey.add(texts={"a.wav.not.mat": notmat("", [], [])}).read().label.tolist() == ["background"]
 
@@ -199,10 +200,11 @@ def mutants(content, size):
         yield b"".join(changed)
 
 
-@pytest.mark.parametrize("name", [*list(DOCUMENTS)[1:-1], *TABLES])
+@pytest.mark.parametrize("name", [*DOCUMENTS, *TABLES])
 def test_a_damaged_file_gives_sound_events_or_an_explanation(survey, name):
     survey.add("a.wav")
-    for content in mutants((DOCUMENTS | TABLES)[name].encode(), 25):
+    whole = (DOCUMENTS | TABLES)[name]
+    for content in mutants(whole if isinstance(whole, bytes) else whole.encode(), 20):
         with contextlib.suppress(DataError):
             labels = survey.add(texts={name: content}).read(name)
             timed = labels.dropna(subset="start")

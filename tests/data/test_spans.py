@@ -29,6 +29,7 @@ def load(survey):
         ("offset,duration", "3,0.5"),
         ("Start (s),Length (ms)", "3,500"),
         ("onset_ms,offset_ms", "3000,3500"),
+        ("onset_ms,offset_ms", "3 000,3 500"),
         ("start_sample,end_sample", "3000,3500"),
         ("onset_sample,offset_sample,onset_s,offset_s", "1,2,3,3.5"),
         ("start,end", "0:03,0:03.5"),
@@ -96,7 +97,7 @@ def test_dcase_tables(survey):
     survey.add("a.wav", texts={"a.csv": "Audiofilename,Starttime,Endtime,Q\na.wav,3,3.5,POS\na.wav,9,9.5,UNK"})
     assert survey.read().label.tolist() == survey.read(label_column="Q").label.tolist() == ["Q", "unknown"]
     assert survey.read(declared=Declared("owl")).label.tolist() == ["owl", "unknown"]
-    survey.add(texts={"a.csv": "Audiofilename,Starttime,Endtime,GRN,SNG\na.wav,1,2,POS,UNK\na.wav,3,4,NEG,NEG"})
+    survey.add(texts={"a.csv": "Audiofilename,Starttime,Endtime,GRN,SNG,By\na.wav,1,2,POS,UNK,Ann\na.wav,3,4,NEG,NEG"})
     assert survey.rows(columns="label start") == [("GRN", 1), ("unknown", 1), ("background", 3)]
 
 

@@ -12,7 +12,8 @@ from tymbal.audio.files import AUDIO_SUFFIXES, IMAGE_SUFFIXES, walk
 from tymbal.data import columns
 from tymbal.data.annotations import BACKGROUND_NAMES, Annotations, Report
 from tymbal.data.formats import plain
-from tymbal.data.formats.files import GENERAL_SUFFIXES, LABEL_SUFFIXES, NotRead, read_document
+from tymbal.data.formats.documents import NotRead
+from tymbal.data.formats.files import GENERAL_SUFFIXES, LABEL_SUFFIXES, read_document
 from tymbal.data.formats.registry import format_of, open_table, parse
 from tymbal.data.layouts import class_folders, with_splits
 from tymbal.data.locating import Recordings, find_file, hint_on_audio, with_paths
@@ -175,14 +176,14 @@ def _parsed(
 
     def note_unreadable(error: DataError) -> None:
         with contextlib.suppress(DataError):
-            collection.unreadable |= {path: str(error)} if recordings.named_like(path) else {}
+            if not path.lower().endswith(GENERAL_SUFFIXES) and recordings.named_like(path):
+                collection.unreadable[path] = str(error)
 
     try:
         if os.access(path, os.R_OK) and (document := read_document(Path(path), encoding, label_column)):
             return document
     except NotRead as error:
-        if not path.lower().endswith(GENERAL_SUFFIXES):
-            note_unreadable(error)
+        note_unreadable(error)
         if path not in collection.unreadable and not path.lower().endswith(".log.xml"):  # SoundTrap's
             collection.foreign[path] = str(error)
         return None

@@ -11,14 +11,13 @@ from tymbal._common.errors import DataError
 from tymbal.data.annotations import Annotations, Event, Report
 from tymbal.data.columns import is_split
 from tymbal.data.marks import is_background
-from tymbal.data.negatives import Declared, words_of
+from tymbal.data.negatives import Declared, looks_undecided, words_of
 
 _WRAPPER = re.compile(r"audio|wavs?|data(?:set)?|clips|recordings|sounds|segments|classes|species|samples")
 _PLACE = re.compile(
     r"(?:site|plot|station|location|recorder|point|transect|day|night|year|batch|deployment) (?:\d+|[a-z])\b.*"
     r"|(?:19|20)\d\d(?: ?\d\d){0,2}"
 )
-_UNDECIDED = re.compile(r"unsure|uncertain|unclear|maybe|doubtful|un(?:review|check|verifi|sort)ed|to ?(?:check|do)")
 _NO = re.compile(r"no|false|not(?: .*)?|discard(?:ed)?|invalid")  # only within a class's folder
 _PARTING_COMMA = re.compile(r"\s+,|,(?!\s)")
 _Folders = tuple[str, ...]
@@ -117,7 +116,7 @@ def _meanings(folder: Path, homes: set[_Folders], declared: Declared, report: Re
             own = own._replace(
                 fold=own.fold or part * is_split(part),
                 holds_calls=own.holds_calls if said is None else said,
-                undecided=own.undecided or bool(_UNDECIDED.fullmatch(words_of(part))),
+                undecided=own.undecided or looks_undecided(part),
             )
         meanings[home] = own
     shared = _shared_subfolders(parts for home, parts in rest.items() if meanings[home][1:] == _Meaning("")[1:])

@@ -19,6 +19,9 @@ _NEGATIVE = re.compile(
     r"^(background|absent|no ?calls?|fp|incorrect|wrong|rejected|rejects)$|(?<!false )\bneg(atives?)?\b"
     r"|\bfalse (positives?|alarms?|detections?)\b"
 )
+_UNDECIDED = re.compile(
+    r"unsure|uncertain|unclear|maybe|doubtful|un(review|check|verifi|sort|labell?)ed|to ?(check|review|do)"
+)
 _TURNED = "it is in a folder of negatives, or its recording is. Read its events as sounds that are not the class."
 
 
@@ -72,6 +75,10 @@ def words_of(name: str) -> str:
 def looks_negative(label: str) -> bool:
     denies = words_of(label).startswith(("not ", "no ", "non "))
     return (denies or Declared().holds_calls(label) is False) and not is_background(label)
+
+
+def looks_undecided(name: str) -> bool:
+    return bool(_UNDECIDED.fullmatch(words_of(name)))
 
 
 def in_negative_folders(found: list[Annotations], root: Path, declared: Declared) -> None:

@@ -17,6 +17,7 @@ from tymbal.data.tables import Table
 _PER_SECOND = {"s": 1, "": 1, "ms": 1000, "min": 1 / 60, "samples": 1, "clock": 1, "frames": math.nan}
 _CLOCK = re.compile(r"(?:([0-9]{1,3}) days?,? )?(?:([0-9]{1,4}):)?([0-9]{1,4}):([0-5]?[0-9](?:[.,][0-9]{1,12})?)")
 _DATED = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:.*")
+_DATE = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{1,4}")
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][a-z]*")
 _ENDS = {"start", "begin", "onset", "end", "stop", "offset"}
 _TIMELY = {"time", "timestamp", "t", "s", "sec", "secs", "second", "seconds", "ms", "position", "centre", "center"}
@@ -75,13 +76,17 @@ def seconds(table: Table, indices: Sequence[int | None], *, no_thousands: bool =
     return [list(map(clocks.get, column, values)) for column, values in zip(cells, plain, strict=True)]
 
 
-def holds_times(table: Table, index: int) -> bool:
-    return any(columns.is_number(cell) or _clock_s(cell) >= 0 for cell in table.column(index))
+def _may_hold_times(table: Table, index: int) -> bool:
+    return any(
+        (cell[:1].isdigit() or columns.is_number(cell)) and not _DATE.fullmatch(cell) for cell in table.column(index)
+    )
 
 
 def check_none_passed_over(table: Table, files: list[str], unused: Sequence[int]) -> None:
     """Refuse to take whole files from a table whose unused columns look like times within them."""
-    unused = [at for at in unused if not _NOT_TIMES.search(columns.key(table.header[at])) and holds_times(table, at)]
+    unused = [
+        at for at in unused if not _NOT_TIMES.search(columns.key(table.header[at])) and _may_hold_times(table, at)
+    ]
     varying = [at for at in unused if len({*zip(files, table.column(at), strict=True)}) > len({*files})]
     suspects = []
     for at in unused:
@@ -131,7 +136,7 @@ def _best(table: Table, role: str) -> int | None:
 
     found = [index for index, name in enumerate(table.header) if columns.role(name) == role]
     # Columns such as 'from' and 'to' may hold anything.
-    found = [at for at in found if columns.is_usual(table.header[at]) or holds_times(table, at)]
+    found = [at for at in found if columns.is_usual(table.header[at]) or _may_hold_times(table, at)]
     if len(found) > 1:
         ranks = [rank(index) for index in found]
         found = [index for index, own in zip(found, ranks, strict=True) if own == min(ranks)]

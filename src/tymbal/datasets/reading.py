@@ -28,7 +28,7 @@ from tymbal.data.formats.files import holds_labels
 from tymbal.data.groups import groups_from_paths
 from tymbal.data.labels import merge_spellings, read_labels
 from tymbal.data.marks import is_background, is_weather
-from tymbal.data.negatives import Declared, looks_negative
+from tymbal.data.negatives import Declared, looks_negative, looks_undecided
 
 _MOST_WIDENING = 3  # a shorter verdict stays as it is, since widened it would speak mostly of what nobody heard
 _TIMED_CLIPS = 50  # whose headers are read to find the typical length
@@ -208,6 +208,8 @@ def _name_special_labels(labels: pd.Series) -> None:
             f"Taken as a class, which `detect` will report: {some(map(repr, negatives))}. "
             f'If it marks what is no call, give --negative "{negatives[0]}".'
         )
+    if taken := some(repr(name) for name in names if looks_undecided(name)):
+        log.warning(f"Taken as a class, which `detect` will report: {taken}. If it may hold any animal, leave it out.")
     if taken := some(repr(name) for name in names if is_weather(name) and not is_background(name)):
         log.warning(
             f"Taken as weather, so `detect` may report any wind or rain as it: {taken}. Rename it if it is not."

@@ -8,6 +8,10 @@ from tymbal.data import columns
 from tymbal.data.annotations import Event
 
 
+class NotRead(DataError):
+    """A file is in a format that is not read, or is not meant for labels."""
+
+
 def event(name: str, file: str, label: Any, start: Any, end: Any, low_hz: Any = 0, high_hz: Any = 0) -> Event:
     """An event from values that may be anything. A band that reaches up to 0 Hz is none."""
     start, end, low_hz, high_hz = map(float, (start, end, low_hz, high_hz))

@@ -9,6 +9,7 @@ from typing import Any
 from tymbal._common.errors import DataError
 from tymbal.data.annotations import Annotations
 from tymbal.data.formats import avianz, batdetect2, guesses, notmat, praat, soundevent
+from tymbal.data.formats.documents import NotRead
 from tymbal.data.tables import TABLE_SUFFIXES, decode, read_bytes
 
 _IN_JSON = {"AviaNZ": avianz, "batdetect2": batdetect2, "soundevent": soundevent}
@@ -36,10 +37,6 @@ _HEAD_BYTES = 2**14
 # Files of these kinds lie beside recordings for many reasons, so they are no sign of labels.
 GENERAL_SUFFIXES = (".json", ".data", ".xml", ".mat", ".xls", ".ods", ".numbers", ".parquet", ".aup", ".aup3")
 LABEL_SUFFIXES = tuple(dict.fromkeys([*TABLE_SUFFIXES, *GENERAL_SUFFIXES, *(row[0] for row in _NOT_READ)]))
-
-
-class NotRead(DataError):
-    """A file is in a format that is not read."""
 
 
 def read_document(path: Path, encoding: str | None, label_column: str | None) -> Annotations | None:

@@ -14,7 +14,7 @@ _FINE_SCORE = r"(?:0[.,][0-9]{2,}|1[.,]00+|[0-9]{1,3}(?:[.,][0-9]+)?%)"  # `tone
 _ENDS_IN_SCORE = re.compile(
     rf"(?:[(\[](?:(?:score|conf(?:idence)?|p)[ :=]{{0,2}})?{_SCORE}[)\]]|[;|] ?{_SCORE}|(?:[:,] ?|[ _]){_FINE_SCORE})$"
 )
-_BINOMIAL = re.compile(r"[A-Z][a-z]+(?: [a-z-]+){1,2}")
+_BINOMIAL = re.compile(r"[A-Z][a-z]+(?:\s[a-z-]+){1,2}")
 
 
 def score_column(table: Table) -> int | None:

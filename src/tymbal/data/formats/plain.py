@@ -47,6 +47,8 @@ def read(table: Table, label_column: str | None) -> Annotations:
     first = corrections.first_labels(table) if guesses.score_column(table) is not None else None
     foreign = first is not None and columns.key(table.header[first]) != "label"
     timed = spans.read(table, by_program=foreign)
+    if file is None and table.rows and not timed.columns:
+        raise DataError(f"{table.name}: its rows give neither files nor times. Fill in 'file', or 'start' and 'end'.")
     if file is None and label is not None and columns.key(table.header[label]) == "name":
         table, timed = _without_untimed(table, timed)  # DAS lists the names that do not occur, too
     files = columns.required(table, file, "file")

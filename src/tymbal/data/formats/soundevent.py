@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from tymbal._common.errors import DataError
 from tymbal.data.annotations import BACKGROUND, UNKNOWN, Annotations, Event, Times
 from tymbal.data.formats import documents
 
@@ -22,7 +21,7 @@ def read(name: str, content: Any, label_column: str | None) -> Annotations:
     data = content["data"]
     kind = "annotations" if data.get("clip_annotations") else "predictions"
     if not (marked_clips := data.get(f"clip_{kind}")):
-        raise DataError(f"{name}: this soundevent file holds no annotations. Export the annotation project.")
+        raise documents.NotRead(f"{name}: this soundevent file holds no annotations. Export the annotation project.")
     recordings, clips, sounds, marks = (
         {item["uuid"]: item for item in data.get(part) or []}
         for part in ("recordings", "clips", "sound_events", f"sound_event_{kind}")
