@@ -42,6 +42,9 @@ def edited(kind, *added):
         ("a.txt", "3.0|6.0|Dog, Dog|0.8", "Dog"),
         ("a.txt", "3.0|6.0|Warbler, Willow|0.8", "Warbler, Willow"),
         ("results.csv", "\n".join([BIRDNET["package"][0], BIRDNET["package"][1][0]]), "Tawny Owl"),
+        ("a.txt", "3|6|Strix aluco_Tawny Owl (0.8)", "Tawny Owl"),
+        ("a.csv", "common_name,start_time,end_time,confidence,label\nOwl,3,6,0.53,Strix aluco_Owl", "Owl"),
+        ("id.csv", "IN FILE,OFFSET,DURATION,scientific_name,common_name,confidence\na.wav,3,3,A b,Owl,0.5", "Owl"),
         ("a_audacity.txt", "3|6|swathr (0.912)", "swathr"),
         ("a_scores.txt", "3.00|6.00|OVEN;0.912", "OVEN"),
         ("a.wav_scores.txt", "3,00|6,00|OVEN;0,912", "OVEN"),
@@ -89,6 +92,9 @@ def test_numbers_and_a_persons_confidence_are_no_scores(survey):
         (["Annotation|Valid", "Tawny Owl|1", "tawny owl|0"], NOT_OWL),
         (["Corrected species", "Tawny Owl", "Dog"], ("Dog", False)),
         (["Species", "Tawny Owl", "Dog"], ("Dog", False)),
+        (["What I heard", "Tawny Owl", "Dog"], ("Dog", False)),
+        (["Notes", "correct", "false positive"], NOT_OWL),
+        (["Keep", "1", "0"], ("unknown", False)),
         (["Annotation", "yes", "no"], NOT_OWL),
         (["Correct?", "Y", "N"], NOT_OWL),
         (["Verdict", "right", "wrong"], NOT_OWL),
@@ -115,6 +121,16 @@ def test_a_species_may_be_given_by_another_of_its_names_or_by_a_chosen_column(su
     text = edited("raven", "Heard|Valid", "Tawny Owl|1", "Dog|0")
     assert read(survey, text, label_column="Heard") == [OWL, ("Dog", False)]
     assert read(survey, text, label_column="Species Code") == [("tawowl1", False), ("tawowl1", True)]
+
+
+def test_other_names_and_runners_up_are_no_corrections(survey):
+    assert read(survey, edited("csv", "Second species", "Dog", "Tawny Owl")) == [OWL, OWL]
+    assert read(survey, "start|end|label|common name|species|score\n1|2|Tawny Owl|x|y|0.93") == [OWL]
+
+
+def test_one_view_of_a_selection_may_carry_the_correction(survey):
+    rows = [f"1|{view} 1|1|3|6|Tawny Owl|0.93|{own}" for view, own in [("Waveform", ""), ("Spectrogram", "Dog")]]
+    assert read(survey, "\n".join([f"{RAVEN}|Common Name|Confidence|Annotation", *rows])) == [("Dog", False)]
 
 
 def test_a_persons_own_table_may_reject_rows_too(survey):

@@ -81,7 +81,7 @@ def test_facts_about_a_whole_file_are_no_times(load):
     assert load(text) == [(DAWN, "a", None, None)]
 
 
-@pytest.mark.parametrize("header", ["take,taxon", "source_file,event_label", "recording,true_label"])
+@pytest.mark.parametrize("header", ["take,Species eBird Code", "source_file,event_label", "recording,true_label"])
 def test_other_names_for_files_and_labels(load, header):
     assert load(f"{header}\n{DAWN[:-4] if 'recording' in header else DAWN},owl") == [(DAWN, "owl", None, None)]
 

@@ -28,9 +28,9 @@ _SYNONYMS = {
 _LESS_USUAL = {
     "file": "input source sourcefile filenames audiofilepath wavpath wavfilename recordingname recordingfile "
     "recordingpath recordingid clipname beginfile beginpath datei fichier archivo",
-    "label": "name text type sound event syllable syll call song cluster target code sp spp taxon speciesid ebirdcode "
-    "classlabel eventlabel eventtype soundtype songtype syllabletype callname vocalization vocalisation englishname "
-    "comname sciname latinname prediction predicted predictedlabel predictedclass predictedspecies predictedcategory "
+    "label": "name text type sound event syllable syll call song cluster target code sp spp ebirdcode "
+    "eventtype soundtype songtype syllabletype callname vocalization vocalisation englishname "
+    "comname sciname latinname prediction predicted predictedclass predictedcategory "
     "art espèce espece especie",
 }
 _ROLES = {name: role for role, synonyms in _SYNONYMS.items() for name in [role, *synonyms.split()]}
@@ -39,6 +39,9 @@ _CORRECTION = re.compile(
     r"(?:correct(?:ed)?|true|actual|verified|validated|confirmed|reviewed|revised|manual|final|human|expert|user)"
     r"(?:label|species|class|annotation|commonname|speciescode|(?<!user)(?<!expert)(?<!human)(?:id|name))"
     r"|correction|corrected|groundtruth|truth"
+)
+_ABOUT_LABELS = re.compile(
+    r"(?!.*(?:count|num|score|conf|prob|file|path|by$|er$|date|time)).*(?:species|label|taxon).*"
 )
 _REMARK = re.compile(r"(?:note|comment|remark)s?")
 _SPLIT = re.compile(
@@ -105,7 +108,7 @@ def role(name: str) -> str | None:
 
 
 def less_usual_role(name: str) -> str | None:
-    return "label" if is_correction(name) else _LESS_USUAL_ROLES.get(key(name))
+    return "label" if is_correction(name) or _ABOUT_LABELS.fullmatch(key(name)) else _LESS_USUAL_ROLES.get(key(name))
 
 
 def is_usual(name: str) -> bool:

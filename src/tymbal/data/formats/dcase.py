@@ -11,7 +11,8 @@ _QUERY = "Q"  # the one class of a validation recording, whatever the animal
 
 def fits(keys: list[str], below: list[str]) -> bool:
     names = keys[: len(below)] if below else keys
-    has_labels = "label" in map(columns.role, names) or "label" in map(columns.less_usual_role, names)
+    others = [name for name, cell in zip(keys, below, strict=False) if cell.strip().upper() not in _MARKS]
+    has_labels = "label" in map(columns.role, names) or "label" in map(columns.less_usual_role, others)
     marked = any(cell.strip().upper() in _MARKS for cell in below) or {"audiofilename", "q"} == {*names} - {
         "starttime",
         "endtime",

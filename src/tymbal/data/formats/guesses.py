@@ -50,12 +50,18 @@ def common_name(label: str, mark: str) -> str:
 def strip_scores(found: Annotations) -> None:
     """Take off the scores that end labels, as in `swathr (0.912)` and `OVEN;0.912`."""
     matches = {label: _ENDS_IN_SCORE.search(label) for label in {event.label for event in found.events}}
-    names = {label: label[: match.start()].strip() for label, match in matches.items() if match and match.start()}
+    names = {label: _without(label, match) for label, match in matches.items() if match and match.start()}
     if names:
         note_guesses(found, sum(event.label in names for event in found.events))
         found.events = [event._replace(label=names.get(event.label, event.label)) for event in found.events]
         found.notes.append("its labels end in scores. Read them without those.")
         found.scope = "span" if found.scope == "recording" else found.scope
+
+
+def _without(label: str, score: re.Match[str]) -> str:
+    name = label[: score.start()].strip()
+    common = common_name(common_name(name, "_"), ", ")
+    return common if common[:1].isupper() else name  # `Barn owl, young` is one name
 
 
 def note_guesses(found: Annotations, guesses: int) -> None:

@@ -18,6 +18,8 @@ def fits(keys: list[str], below: list[str]) -> bool:
 def read(table: Table, label_column: str | None) -> Annotations:
     """Read the rows that have a MANUAL ID, or a value in `label_column`."""
     label = columns.find(table, "manualid") if label_column is None else columns.named(table, label_column)
+    if label is None:  # as in BirdNET's
+        label = next(iter(guesses.name_columns(table)), None)
     name = "MANUAL ID" if label is None else table.header[label]
     times = [index for key in ("offset", "duration") if (index := columns.find(table, key)) is not None]
     paths = zip(

@@ -38,6 +38,10 @@ def read(table: Table, label_column: str | None) -> Annotations:
     if label is None and (texts := ", ".join(repr(table.header[index]) for index in _text_columns(table)[:20])):
         found.notes.append(f"took no labels from the text in {texts}. To do so, give --label-column.")
     done = corrections.review(table, label, chosen=label_column is not None)
+    if foreign:
+        used = {label, *done.columns, *guesses.name_columns(table)}
+        if unused := [table.header[index] for index in _text_columns(table) if index not in used]:
+            found.notes.append(f"columns not used: {', '.join(unused[:20])}.")
     rows = []
     for row, event in _merge_views(table, _rows(table, done.labels), done):
         if foreign and event.label == "nocall":
@@ -126,10 +130,12 @@ def _merge_views(table: Table, events: list[Event], done: corrections.Review) ->
     rows: dict[tuple[object, ...], int] = {}
     for row, (selection, view, event) in enumerate(zip(selections, views, events, strict=True)):
         key = (selection, str(event.channel), event.file, event.start, event.end)
-        if key not in rows or done.verdicts[row] is not corrections.Verdict.NONE:
-            rows[key] = row
+        first = rows.setdefault(key, row)
         if (kept := merged.setdefault(key, event)) is event:
             continue
+        if (done.verdicts[first] is corrections.Verdict.NONE) != (done.verdicts[row] is corrections.Verdict.NONE):
+            rows[key] = first if done.verdicts[row] is corrections.Verdict.NONE else row  # one view was corrected
+            kept, event = (each._replace(label=done.labels[rows[key]]) for each in (kept, event))
         if kept.label and event.label and kept.label != event.label:
             raise table.error(row, f"one selection is both {kept.label!r} and {event.label!r}. Make its views agree.")
         waveform = view.casefold().startswith("waveform")
