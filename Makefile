@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test lint bench
 
-demo: $(VENV)/.train
+demo: $(VENV)/.plain
 	$(BIN)/tymbal demo
 
 test: $(VENV)/.dev
@@ -20,11 +20,14 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/run.py $(PARTS) $(if $(DATA),--data "$(DATA)") $(if $(BIRDNET),--birdnet "$(BIRDNET)")
 
-$(VENV)/.train: pyproject.toml
+# Compiling every module would take longer than the demo does. Python compiles those that are used.
+INSTALL := $(BIN)/pip install --prefer-binary --no-compile
+
+$(VENV)/.plain: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -e ".[train]"
+	$(INSTALL) -e .
 	touch $@
 
-$(VENV)/.dev: $(VENV)/.train
-	$(BIN)/pip install -e ".[train,dev,tflite,cluster,parquet]"
+$(VENV)/.dev: $(VENV)/.plain
+	$(INSTALL) -e ".[train,dev,tflite,cluster,parquet]"
 	touch $@
