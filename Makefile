@@ -8,6 +8,7 @@ demo: $(VENV)/.plain
 	$(BIN)/tymbal demo
 
 test: $(VENV)/.dev
+	$(BIN)/python -m compileall -q src
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: $(VENV)/.dev
@@ -20,14 +21,13 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/run.py $(PARTS) $(if $(DATA),--data "$(DATA)") $(if $(BIRDNET),--birdnet "$(BIRDNET)")
 
-# Compiling every module would take longer than the demo does. Python compiles those that are used.
-INSTALL := $(BIN)/pip install --prefer-binary --no-compile
-
+# Compiling every module would take longer than the demo does, so that is left to the tests, which start Python often.
 $(VENV)/.plain: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(INSTALL) -e .
+	$(BIN)/pip install --prefer-binary --no-compile -e .
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.plain
-	$(INSTALL) -e ".[train,dev,tflite,cluster,parquet]"
+	$(BIN)/python -m compileall -qq -j0 $(VENV)/lib || true
+	$(BIN)/pip install --prefer-binary -e ".[train,dev,tflite,cluster,parquet]"
 	touch $@
