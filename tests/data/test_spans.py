@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
+import tymbal
 from tymbal._common.errors import DataError
 from tymbal.data.negatives import Declared
 
@@ -123,6 +124,14 @@ def test_an_event_counts_once_however_it_is_repeated(survey):
 def test_calls_in_other_bands_or_just_after_are_no_repeats(load):
     rows = ["@,1,2,a,100,200", "@,1,2,a,300,400", "@,3,3.002,a,1,2", "@,3.003,3.005,a,1,2"]
     assert len(load("\n".join(["file,start,end,label,low_hz,high_hz", *rows]))) == 4
+
+
+def test_recordings_alike_that_hold_every_class_get_no_advice_on_rates(survey):
+    for seed, name in enumerate("abc"):
+        survey.add(texts={f"{name}.txt": "0.1\t0.3\towl\n0.6\t0.8\twren"})
+        soundfile.write(survey.root / f"{name}.wav", np.random.default_rng(seed).normal(0, 0.1, 8000), 8000)
+    found = tymbal.inspect(survey.root)
+    assert found.rates.to_numpy().tolist() == [[8000, 3, 2]] and "rate" not in " ".join(found.problems)
 
 
 def test_case_tells_syllables_apart_and_any_labels_when_asked(survey):

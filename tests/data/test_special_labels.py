@@ -15,7 +15,9 @@ def test_part_of_a_label_means_nothing(label, caplog):
     assert not caplog.text
 
 
-@pytest.mark.parametrize(("label", "told"), [("Other", "as background"), ("RAIN", "as weather")])
+@pytest.mark.parametrize(
+    ("label", "told"), [("Other", "as background"), ("RAIN", "as weather"), ("unsure", "as a class")]
+)
 def test_a_whole_label_is_announced_for_clips_and_events(label, told, calls, caplog):
     tymbal.read_data(np.ones((2, 9)), [label, "owl"], rate_hz=8000)
     file = calls.parent / "owl/synthetic_site1_0.wav"

@@ -133,6 +133,13 @@ def test_written_text_is_no_formula_and_reads_back(path, label):
     assert read_labels(path).iloc[0, :2].tolist() == [str(path.parent / "-a.wav"), label]
 
 
+def test_accents_get_a_byte_order_mark_in_a_file_and_not_in_a_stream(path):
+    write_csv(frame := pd.DataFrame({"file": ["a.wav"], "label": ["Mésange"]}), path)
+    write_csv(frame, stream := io.StringIO())
+    assert path.read_bytes().decode() == "\ufeff" + stream.getvalue() == "\ufefffile,label\na.wav,Mésange\n"
+    assert pd.read_csv(path).equals(frame) and read_labels(path).label[0] == "Mésange"
+
+
 def test_writing_no_rows_or_to_no_folder(tmp_path):
     write_csv(pd.DataFrame(columns=["file", "=x"]), text := io.StringIO())
     assert text.getvalue() == "file,'=x\n"

@@ -291,7 +291,7 @@ class _SoundIndex:
         alike = [each for each in self._found(*keys) if _metadata_agrees(each, file) and same_start(each, file)]
         if not alike and events is not None and events.dtype == EVENT:  # an index has none from format 1
             without_fingerprint = (each for each in self._found(*_result_keys(file, events)) if not each.sound)
-            alike = [each for each in without_fingerprint if same_start(each, file)]
+            alike = [each for each in without_fingerprint if same_start(each, file) and self._scored(each, events)]
         if len(alike) > 1:  # the file's start is unknown, so it is likeliest to be one that has lost its own file
             alike.sort(key=lambda each: (each.path != file.path, looks_present(each)))
         return alike[0] if alike else self._retimed(file)
@@ -316,6 +316,10 @@ class _SoundIndex:
         same_folder = os.path.dirname(only.path) == os.path.dirname(file.path)
         return only if gave_way and same_folder and _metadata_agrees(only, file) else None
 
+    def _scored(self, recording: Recording, events: NDArray[Any]) -> bool:
+        """Whether it has these events' scores, but for the last digits, in which computers differ."""
+        return bool((abs(self._survey.events(recording)["score"] - events["score"]) < 2e-5).all())
+
     def _found(self, *keys: Hashable) -> Iterator[Recording]:
         stored = self._survey.stored()
         return (stored[id] for id in dict.fromkeys(id for key in keys for id in self._ids.get(key, ())))
@@ -333,8 +337,8 @@ def _path_key(recording: Recording) -> Hashable:
 
 def _result_keys(recording: Recording, events: NDArray[Any]) -> list[Hashable]:
     """Without a fingerprint, a recording is known by its detections; with none, also by its path or its bytes."""
-    without_bands = b"".join(events[name].tobytes() for name in ("start", "end", "label", "score"))  # as in format 1
-    result = recording.seconds, xxhash.xxh3_128_digest(without_bands)
+    timed = b"".join(events[name].tobytes() for name in ("start", "end", "label"))
+    result = recording.seconds, xxhash.xxh3_128_digest(timed)
     return [result] if len(events) else [(_path_key(recording), result), (sample_of(recording.version), result)]
 
 
