@@ -1,6 +1,8 @@
 """Tests run offline, on random weights and a cache of their own, unless they ask for `real_weights`."""
 
 import functools
+import gc
+import json
 import os
 import shutil
 import subprocess
@@ -20,8 +22,22 @@ from tymbal.synthetic import write_examples
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+# With PyTorch loaded, each full search for garbage visits a million objects. By default that took 3% of the time.
+gc.set_threshold(50_000)
 
+# The shell draws no window around each page, which halves the time of a test.
+BROWSERS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 DOWNLOAD = weights._download
+_WITHOUT = """
+import contextlib, json, sys
+modules, commands = json.loads(sys.argv[1])
+sys.modules.update(dict.fromkeys(modules))
+from tymbal.cli import main
+for command in commands[:-1]:
+    with contextlib.suppress(SystemExit):
+        main(command)
+main(commands[-1])
+"""
 
 
 @pytest.fixture(scope="session")
@@ -119,14 +135,16 @@ def cli(capsys):
 
 @pytest.fixture
 def cli_without():
-    """Runs a command in a new process, in which the named modules cannot be imported."""
+    """Runs a command in a new process, in which the named modules cannot be imported.
 
-    def run(modules, *arguments):
-        code = f"import sys; sys.modules.update(dict.fromkeys({modules!r})); from tymbal.cli import main; main()"
-        environment = os.environ | {"HF_HUB_OFFLINE": "1"}
-        done = subprocess.run(
-            [sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, env=environment
-        )
+    Further commands, in `then`, share that process, and the status is the last one's.
+    """
+
+    def run(modules, *arguments, then=()):
+        commands = [[*map(str, command)] for command in [arguments, *then]]
+        environment = os.environ | {"HF_HUB_OFFLINE": "1", "PYTHONIOENCODING": "utf-8"}
+        program = [sys.executable, "-c", _WITHOUT, json.dumps([modules, commands])]
+        done = subprocess.run(program, capture_output=True, encoding="utf-8", env=environment)
         return Outcome(done.returncode, done.stdout, done.stderr)
 
     return run
@@ -135,7 +153,7 @@ def cli_without():
 @pytest.fixture(scope="module")
 def browser():
     """Chromium, for one module at a time: Playwright holds this thread's event loop while it runs."""
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
     if path is None:
         pytest.skip("no chromium on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:

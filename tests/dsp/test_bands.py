@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from dsp.librosa_oracle import librosa_results
 from numpy.testing import assert_allclose
 from signals import chirp
 
@@ -13,7 +12,7 @@ TIME = np.arange(22050)
 
 
 @pytest.mark.parametrize("fmin_hz", [0, 2000])
-def test_log_mel_and_deltas_match_librosa(fmin_hz):
+def test_log_mel_and_deltas_match_librosa(librosa_results, fmin_hz):
     magnitude = 64 * dsp.stft_magnitude(chirp(2), window=256, hop=223, n_fft=1024)
     (filters,) = librosa_results("filters.mel", [{"sr": 22050, "n_fft": 1024, "n_mels": 120, "fmin": fmin_hz}])
     ours = log_mel(magnitude, rate_hz=22050, bands=120, fmin_hz=fmin_hz)

@@ -1,5 +1,4 @@
 import numpy as np
-from dsp.librosa_oracle import librosa_results
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -7,7 +6,7 @@ from numpy.testing import assert_allclose
 from tymbal.dsp import stft_magnitude
 
 
-def test_matches_librosa():
+def test_matches_librosa(librosa_results):
     samples = np.random.default_rng(0).uniform(-1, 1, 30_001).astype(np.float32)
     settings = [(1024, 256, None), (256, 100, 512), (400, 160, 512), (255, 64, None)]
     calls = [

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from dsp.librosa_oracle import librosa_results
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
@@ -20,7 +19,7 @@ def plain_hpss(magnitude, kernel):
     return magnitude * mask, magnitude * (1 - mask)
 
 
-def test_matches_librosa():
+def test_matches_librosa(librosa_results):
     samples = np.random.default_rng(0).normal(size=9000) * (np.arange(9000) < 5000)
     magnitude = stft_magnitude(samples, window=256, hop=64)
     settings = [(np.float32, 31), (np.float64, 31), (np.float32, 8)]

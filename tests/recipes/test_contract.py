@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from signals import chirp
@@ -116,14 +117,16 @@ def test_a_saved_model_and_a_warm_cache_give_the_same_scores(name, tmp_path):
 
 def test_models_of_every_recipe_predict_and_detect_without_the_training_libraries(cli_without, calls, tmp_path):
     absent = ["torch", "timm", "torchvision", "sklearn", "onnx", "matplotlib", "huggingface_hub"]
-    for name in ["best", "events", "handcrafted", "networks", "cascades"]:
-        trained(name).save(tmp_path / "m.tymbal")
-        done = cli_without(absent, "predict", tmp_path / "m.tymbal", clip := calls.parent / "owl/synthetic_site1_0.wav")
-        assert done.out.splitlines()[1].split(",")[1] == trained(name).predict(clip)["label"].item(), done.err
-    for name in ["handcrafted", "cascades"]:
-        trained(name).save(tmp_path / "m.tymbal")
-        done = cli_without(absent, "detect", tmp_path / "m.tymbal", clip, "-o", tmp_path / name, "--min-score", 0)
-        assert "Found 3 detections" in done.out, done.err
+    names, clip = ["events", "best", "handcrafted", "networks", "cascades"], calls.parent / "owl/synthetic_site1_0.wav"
+    for name in names:
+        trained(name).save(tmp_path / name)
+    first, *others = [["predict", tmp_path / name, clip, "-o", tmp_path / f"{name}.csv"] for name in names]
+    for name in "handcrafted", "cascades":
+        others.append(["detect", tmp_path / name, clip, "-o", tmp_path / f"{name} survey", "--min-score", 0])
+    done = cli_without(absent, *first, then=others)
+    assert "Error" not in done.err and done.out.count("Found 3 detections") == 2, done.err
+    for name in names:
+        assert pd.read_csv(tmp_path / f"{name}.csv")["label"].item() == trained(name).predict(clip)["label"].item()
 
 
 def test_a_steps_output_changes_only_with_its_revision():

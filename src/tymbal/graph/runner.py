@@ -12,7 +12,6 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 from tymbal._common.errors import AudioError
 from tymbal._common.progress import check_cancelled, progress
@@ -21,7 +20,7 @@ from tymbal.data.clips import Clip
 from tymbal.graph.cache import Cache, cache_folder
 from tymbal.graph.node import Node, upstream
 from tymbal.graph.route import Decode, leaves_of, run_batch, run_clip
-from tymbal.graph.workers import Cluster, cores, ready_for_threads
+from tymbal.graph.workers import Cluster, blas_threads, cores, ready_for_threads
 
 # These three are judgements for a laptop, and change no result.
 _CHUNK = 128  # clips whose values are held at once: more costs memory, and fewer leaves cores idle between chunks
@@ -47,7 +46,6 @@ class Runner:
         self._sounds: dict[str, Sound] = {}
         self._free_bytes = _KEPT_SOUND_BYTES if cached else 0
         self._pool = ThreadPoolExecutor(cores(), _WORKER)
-        self._libraries = ThreadpoolController()
         self._stack = ExitStack()
         self._cluster = self._stack.enter_context(Cluster(scheduler)) if scheduler else None
 
@@ -75,7 +73,7 @@ class Runner:
 
     def all_cores(self) -> AbstractContextManager[object]:
         """Let BLAS use every core, for one large problem."""
-        return self._libraries.limit(limits=cores(), user_api="blas")
+        return blas_threads(cores())
 
     def prepare(self, steps: Iterable[Node], clips: Sequence[Clip]) -> None:
         """Fill the cache with what these steps need from each clip, in one pass over the audio."""

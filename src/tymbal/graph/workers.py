@@ -1,16 +1,18 @@
 """Spreading one function over this machine's cores or a Dask cluster."""
 
+import functools
 import itertools
 import os
 import pickle
 import queue
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from tymbal._common.errors import TymbalError
 from tymbal._common.progress import REPORT_EVERY_S, check_cancelled, log
@@ -27,6 +29,17 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def blas_threads(threads: int) -> AbstractContextManager[object]:
+    """Limit BLAS to this many threads during a block."""
+    return _libraries(len(sys.modules)).limit(limits=threads, user_api="blas")
+
+
+@functools.lru_cache(maxsize=1)
+def _libraries(_modules: int) -> ThreadpoolController:
+    """Finding them takes longer than scanning a short recording, and only an import can bring new ones."""
+    return ThreadpoolController()
+
+
 @contextmanager
 def ready_for_threads() -> Iterator[None]:
     """Set the libraries up for many small jobs side by side."""
@@ -34,7 +47,7 @@ def ready_for_threads() -> Iterator[None]:
     # system and faulting it in again for every clip.
     np.empty(31 << 20, np.uint8)
     # Idle BLAS threads spin, which costs more than small products gain from them.
-    with threadpool_limits(1, "blas"):
+    with blas_threads(1):
         yield
 
 
