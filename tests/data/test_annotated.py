@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tymbal._common.errors import DataError
@@ -172,7 +174,7 @@ def test_sites_do_not_become_classes_when_their_labels_fail(survey, text, option
 @pytest.mark.parametrize("text", ["file,label\n1.wav,a\n", "clip no,sp\n1,a\n"])
 def test_a_table_in_a_class_folder_is_reported(survey, text):
     survey.add("x/1.wav", "y/2.wav", texts={"x/labels.csv": text}).read()
-    assert survey.told("from the folders' names, not from x/labels.csv")
+    assert survey.told(f"from the folders' names, not from {Path('x/labels.csv')}")
 
 
 @pytest.mark.parametrize("text", [marks("a"), "file\tstart\tend\tlabel\n1.WAV\t0\t1\ta"])

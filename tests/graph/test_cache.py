@@ -103,6 +103,7 @@ for n in range(30):
     assert 200_000 < (empty_cache / "tymbal.sqlite").stat().st_size <= 500_000
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not let a file in use be deleted")
 def test_a_run_outlives_the_clearing_of_its_cache(empty_cache):
     with closing(Cache()) as cache:
         cache.put([("a", "clip", VALUE)])
