@@ -1,3 +1,4 @@
+from . import app as app
 from . import audio as audio
 from . import descriptors as descriptors
 from . import dsp as dsp
@@ -18,6 +19,7 @@ from .models.model import Model as Model
 from .models.model import load as load
 from .models.recipes.registry import Recipe as Recipe
 from .models.recipes.registry import list_recipes as list_recipes
+from .nets.devices import use_device as use_device
 from .nets.encoders import Encoder as Encoder
 from .review.api import export as export
 from .training.classifier import Classifier as Classifier

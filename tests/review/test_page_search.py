@@ -4,6 +4,7 @@ from reviewing import CURRENT, choose, expect, judge, press, visit
 from searching import write_field
 
 import tymbal
+from tymbal.review import Verdicts
 
 
 def test_one_key_ranks_again_and_another_finds_more_like_this(page, serve, tmp_path):
@@ -26,8 +27,13 @@ def test_one_key_ranks_again_and_another_finds_more_like_this(page, serve, tmp_p
     assert not page.errors
 
 
-def test_a_scan_has_no_such_keys(page, serve, survey):
+def test_more_like_a_scan_s_detection_opens_a_survey_of_its_own(page, serve, survey):
     visit(page, serve(survey))
     expect(page.locator("#rerank")).to_be_hidden()
-    press(page, "n")
-    expect(page.locator("#message")).to_contain_text("needs an index")
+    press(page, "m")
+    page.wait_for_url("**/like/*/**", timeout=120_000)
+    expect(page.locator(f"{CURRENT} .score.similarity")).to_be_visible()
+    judge(page, "r")
+    (matches,) = survey.glob("like/*")
+    assert len(Verdicts(matches).given) == 1 and not Verdicts(survey).given
+    assert len(tymbal.review.queue(survey)) == 5 and not page.errors

@@ -5,10 +5,10 @@ import logging
 import os
 import sys
 
-from tymbal._common.errors import TymbalError
-from tymbal._common.extras import how_to_install
 from tymbal._common.progress import log, terminal
-from tymbal.cli.commands import app
+from tymbal._common.wording import in_words
+from tymbal.cli import app as _registers_itself  # noqa: F401
+from tymbal.cli import commands
 
 
 class _Messages(logging.Handler):
@@ -24,19 +24,11 @@ def main(arguments: list[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     log.addHandler(handler := _Messages())
     try:
-        app(arguments, prog_name="tymbal")
-    except (TymbalError, OSError) as error:
-        _fail(str(error))
-    except MemoryError:
-        _fail("The memory ran out. Use shorter or fewer clips, or a lighter recipe.")
-    except ModuleNotFoundError as error:
-        if not (advice := how_to_install(error.name)):
+        commands.app(arguments, prog_name="tymbal")
+    except Exception as error:
+        if not (words := in_words(error)):
             raise
-        _fail(advice)
+        print(f"Error: {words}", file=sys.stderr)
+        sys.exit(2)
     finally:
         log.removeHandler(handler)
-
-
-def _fail(message: str) -> None:
-    print(f"Error: {message}", file=sys.stderr)
-    sys.exit(2)

@@ -123,14 +123,16 @@ class Excerpt:
         return file.getvalue()
 
 
-def picture_levels(sound: Sound, hop_s: float, rows: int, fmin_hz: float, fmax_hz: float) -> NDArray[np.float32]:
-    """Levels in evenly spaced rows, lowest first, with a window that blurs about as many rows as columns."""
+def picture_levels(
+    sound: Sound, hop_s: float, rows: int, fmin_hz: float, fmax_hz: float, window_s: float | None = None
+) -> NDArray[np.float32]:
+    """Levels in evenly spaced rows, lowest first. The default window blurs about as many rows as columns."""
     row_hz = (fmax_hz - fmin_hz) / rows
     return levels_on_grid(
         sound.samples,
         rate_hz=sound.rate_hz,
         hop_s=hop_s,
-        window_s=max(1.5 * math.sqrt(hop_s / row_hz), 2 * hop_s),
+        window_s=window_s or max(1.5 * math.sqrt(hop_s / row_hz), 2 * hop_s),
         bands=rows,
         fmin_hz=fmin_hz - row_hz / 2,
         fmax_hz=fmax_hz + row_hz / 2,

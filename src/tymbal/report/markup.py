@@ -14,7 +14,7 @@ PAPER_WIDTH = 700  # pixels between the margins of an A4 page
 _COLUMNS_ON_PAPER, _COLUMNS_ON_A_PHONE = 11, 3
 _LONG_WORD, _NUMBER, _ACROSS_PAPER = 12, 6, 72  # in letters of a heading
 _VOID = {"img", "meta"}
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-src data:"
+POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-src data:"
 
 
 class Html(str):
@@ -126,7 +126,7 @@ def page(kind: Literal["evaluation", "comparison", "survey"], title: str, *body:
     head = [
         tag("meta", charset="utf-8"),
         tag("meta", name="generator", content=f"tymbal {kind}"),
-        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("meta", http_equiv="Content-Security-Policy", content=POLICY),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("title", title),
         tag("style", Html(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))),

@@ -214,6 +214,8 @@ def _remark_on_dates(results: Results, calendar: Calendar, labels: Sequence[str]
         remark += f" The axis is cut (//) at long gaps: {gaps}."
     zones = {each.start_time.tzinfo for each in results.recordings if each.counted and each.start_time}
     named = some(sorted({str(zone) if zone else "a zone that is not known" for zone in zones}))
+    if results.info.time_zone or any(results.info.clock_shifts_s.values()) or any(results.info.clock_zones.values()):
+        return f"{remark} Times are in {named}, after your corrections to the recorders' clocks."
     return f"{remark} Times are as each recorder's clock showed them, in {named}, and may not be local time."
 
 

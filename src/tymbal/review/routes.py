@@ -16,11 +16,13 @@ from flask import Blueprint, abort, current_app, request
 
 from tymbal._common.files import replacing
 from tymbal.data.clips import Clip
+from tymbal.data.marks import is_background
 from tymbal.models.searching import more_like, rerank
 from tymbal.report.excerpts import View, excerpt
 from tymbal.review.detections import Detections
 from tymbal.review.estimates import curve
 from tymbal.review.exporting import FOLDER_NAME, Choices, plan_export, write_export
+from tymbal.review.likeness import Likeness
 from tymbal.review.queues import Filter, Queue, Queues
 from tymbal.review.serving import Json, OutOfDate, body, value
 from tymbal.survey.history import date_text
@@ -41,6 +43,7 @@ class OpenSurvey:
         self.lock = threading.Lock()
         self.found, self.queues = found, Queues(found)
         self.alike: dict[str, list[Detection]] = {}  # what "more like this" found, by the id that it started from
+        self.likeness: Likeness | None = None  # the latest search from a scan's detection
         self.render = lru_cache(_EXCERPTS_KEPT)(_render)
 
     def reopened(self) -> Detections:
@@ -56,6 +59,22 @@ class OpenSurvey:
             raise OutOfDate("That list is gone, since the matches have been ranked again. Choose an order.")
         known = [each for each in self.alike[id] if each.file in self.found.verdicts.by_path]
         return [row for row in self.found.rows_of(known) if row >= 0]
+
+    def in_recording(self, path: str) -> list[Json]:
+        found = self.reopened()
+        places = [
+            place for place, each in enumerate(found.recordings) if each.path == path and place not in found.stale
+        ]
+        rows, judged = np.flatnonzero(np.isin(found.owners, places)).tolist(), found.judged()
+        return [_detection(found, row, judged.get(row)) for row in rows]
+
+    def as_example(self, id: str) -> Json:
+        """A detection as a row of labels, under any other label that its verdict gave it."""
+        row = self.row(id)
+        shown = _detection(self.found, row, self.found.judged().get(row))
+        box = {name: shown[name] for name in ("start", "end", "low_hz", "high_hz")}
+        label = shown["label"] if is_background(other := shown.get("new_label", "")) else other or shown["label"]
+        return {"file": self.found.recording(row).path, "label": label} | box
 
     def row(self, id: str) -> int:
         """The row of a detection that may be shown and judged. Tabs use ids, since reopening changes the rows."""
@@ -178,6 +197,25 @@ def _more_like(survey: OpenSurvey, id: str) -> Json:
     survey.alike[id] = more_like(survey.found.folder, survey.found.detection(survey.row(id)))
     survey.reopened()
     return {}
+
+
+@_route("POST", "/detections/<id>/search")
+def _search_from(survey: OpenSurvey, id: str) -> Json:
+    """The same for a scan, whose counts must not take in matches. They will be at the page's `like/<id>/`."""
+    body()
+    if survey.likeness and survey.likeness.is_alive():
+        raise OutOfDate("Another search is under way, or is just stopping. Try again in a moment.")
+    survey.likeness = Likeness(survey.as_example(id), survey.found.folder, id)
+    survey.likeness.start()
+    return {}
+
+
+@_route("POST", "/search")
+def _follow_search(survey: OpenSurvey) -> Json:
+    """How far that has come. It can be told to `cancel`."""
+    search = survey.likeness or abort(404, "No search has been started.")
+    search.cancelled |= value(body(), "cancel", False)
+    return search.now._asdict() | {"ended": not search.is_alive(), "problem": search.problem}
 
 
 @_route("GET", "/precision")

@@ -1,15 +1,27 @@
 """The review page of one survey, as a web application."""
 
-from flask import Flask
+import re
+from functools import cache
+
+from flask import Flask, abort
 
 from tymbal.review.detections import Detections
+from tymbal.review.likeness import FOLDER_NAME as LIKE
 from tymbal.review.routes import OpenSurvey, api
-from tymbal.review.serving import guarded_app
+from tymbal.review.serving import guarded_app, handed_to
 
 
 def make_app(found: Detections) -> Flask:
+    @cache
+    def matches(id: str) -> Flask:
+        if not re.fullmatch("[0-9a-f]{16}", id):
+            abort(404, "That is not the id of a detection.")
+        return make_app(Detections(found.folder / LIKE / id))
+
     app = guarded_app(__name__)
     app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
+    for rule in f"/{LIKE}/<id>/", f"/{LIKE}/<id>/<path:rest>":
+        app.add_url_rule(rule, rule, lambda id, rest="": handed_to(matches(id), rest), methods=["GET", "POST"])
     app.extensions["survey"] = OpenSurvey(found)
     app.register_blueprint(api)
     return app

@@ -7,7 +7,7 @@ import socket
 import threading
 import time
 import webbrowser
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from contextvars import copy_context
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ from tymbal._common.errors import TymbalError
 
 Json = dict[str, Any]
 _LOOPBACK = "127.0.0.1"
-_LARGEST_REQUEST = 1 << 14
+_LARGEST_REQUEST = 1 << 20  # some thousands of boxes
 _LARGEST_IN_MEMORY = 1 << 28  # of an answer; waitress would put a larger one in a temporary file
 _THREADS = 8  # a browser asks for six things at a time
 _HEADERS = {
@@ -51,10 +51,10 @@ class Addresses(NamedTuple):
     once: str  # leads there one time only, since other accounts can read what a browser was started with
 
 
-def guarded_app(name: str) -> Flask:
+def guarded_app(name: str, static: bool = True) -> Flask:
     """An application that refuses other sites' pages, and answers every error with `{"error": words}`."""
     mimetypes.add_type("text/javascript", ".js")  # Windows may be set to say otherwise
-    app = Flask(name)
+    app = Flask(name, static_folder="static" if static else None)
     app.config["MAX_CONTENT_LENGTH"] = _LARGEST_REQUEST
     app.before_request(_refuse_strangers)
     app.after_request(_confined)
@@ -74,9 +74,14 @@ def listening(app: Flask, port: int = 0) -> Iterator[Addresses]:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a request that has to wait is no news
     gate, origin = _Gate(app), f"http://{_LOOPBACK}:{bound.getsockname()[1]}"
     connections: dict[int, Any] = {}
-    limits = {"max_request_body_size": 2 * _LARGEST_REQUEST, "outbuf_overflow": _LARGEST_IN_MEMORY}
+    limits = {
+        "threads": _THREADS,
+        "channel_request_lookahead": 1,
+        "max_request_body_size": 2 * _LARGEST_REQUEST,
+        "outbuf_overflow": _LARGEST_IN_MEMORY,
+    }
     with closing(bound):
-        server = create_server(gate, connections, sockets=[bound], threads=_THREADS, ident="tymbal", **limits)
+        server = create_server(gate, connections, sockets=[bound], ident="tymbal", **limits)
         (loop := threading.Thread(target=server.run, daemon=True)).start()
         try:
             yield Addresses(f"{origin}/{gate.token}/", f"{origin}/{gate.ticket}")
@@ -141,6 +146,17 @@ def _confined(response: Any) -> Any:
     return response
 
 
+def handed_to(app: Flask, path: str) -> Any:
+    """The answer that another application gives to this request, if asked for this path of its own."""
+    return Response.force_type(app, request.environ | {"PATH_INFO": f"/{path}".encode().decode("latin-1")})  # type: ignore[arg-type]
+
+
+def is_wanted() -> Callable[[], bool]:
+    """A function that says whether the browser is still waiting for the answer to this request."""
+    has_left = request.environ.get("waitress.client_disconnected", lambda: False)  # by `channel_request_lookahead`
+    return lambda: not has_left()
+
+
 def body() -> Json:
     sent = request.get_json()  # which a form cannot send
     return sent if isinstance(sent, dict) else abort(400, "Send a JSON object.")
@@ -152,3 +168,8 @@ def value(sent: Json, name: str, default: Any) -> Any:
     if type(found) not in ((int, float) if type(default) is float else (type(default),)):
         abort(400, f"Send a JSON object whose {name} is a {type(default).__name__}.")
     return found
+
+
+def texts(sent: Json, name: str) -> list[str]:
+    """A list of strings from a request's body."""
+    return [value({name: each}, name, "") for each in value(sent, name, [])]

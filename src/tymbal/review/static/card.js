@@ -1,11 +1,10 @@
 // One detection: its name, its verdict, and its spectrogram with axes and the event boxed.
 
+import { axis, band, duration, pace, share, unitFor } from "./axes.js";
 import { element, ticks } from "./elements.js";
 import { excerpt, excerptKey, play } from "./excerpts.js";
 
 const VERDICTS = { right: "✓ Right", wrong: "✕ Wrong", unsure: "? Unsure" };
-const share = (value, low, high) => `${100 * Math.min(Math.max((value - low) / (high - low), 0), 1)}%`;
-const unitFor = (hz) => (hz >= 2000 ? ["kHz", 1000] : ["Hz", 1]);
 
 export class Card {
   constructor(item, small) {
@@ -65,19 +64,18 @@ export class Card {
     box.hidden = item.low_hz >= cut.fmax_hz || item.high_hz <= cut.fmin_hz;
     box.classList.toggle("unfinished", cutShort);
     const [unit, hertz] = unitFor(cut.fmax_hz);
+    const [times, heights] = [[cut.start_s, cut.end_s], [cut.fmin_hz / hertz, cut.fmax_hz / hertz]];
     this.plot.append(
       cut.picture,
       mark,
       box,
       this.playhead,
-      axis("left", cut.start_s, cut.end_s, small ? 4 : 10, small ? "" : "Time in the recording (s)", small ? " s" : ""),
-      axis("bottom", cut.fmin_hz / hertz, cut.fmax_hz / hertz, small ? 6 : 9, small ? unit : `Frequency (${unit})`),
+      axis("left", ...times, ticks(...times, small ? 4 : 10), small ? "" : "Time in the recording (s)", small ? " s" : ""),
+      axis("bottom", ...heights, ticks(...heights, small ? 6 : 9), small ? unit : `Frequency (${unit})`),
     );
     const start = cutShort ? `First ${duration(cut.end_s - item.start)} shown` : "";
-    const { speed } = cut;
-    const pace = speed < 1 ? `Slowed ${Math.round(1 / speed)}×` : speed > 1 ? `Sped up ${speed}×` : "";
-    this.speed.textContent = [start, pace || (small ? "" : "Natural speed")].filter(Boolean).join(" · ");
-    this.speed.classList.toggle("altered", Boolean(start || pace));
+    this.speed.textContent = [start, pace(cut.speed) || (small ? "" : "Natural speed")].filter(Boolean).join(" · ");
+    this.speed.classList.toggle("altered", Boolean(start || pace(cut.speed)));
     this.drawnAt = performance.now();
     return cut;
   }
@@ -88,24 +86,4 @@ function where({ site, file, start, end, time, low_hz, high_hz }) {
   const facts = { site, moment: time, length: duration(end - start), band: band(low_hz, high_hz) };
   const parts = Object.entries(facts).filter(([, text]) => text);
   return [...parts.map(([kind, text]) => element("span", kind, text)), name];
-}
-
-function band(low_hz, high_hz) {
-  const [unit, hertz] = unitFor(high_hz);
-  return `${[low_hz, high_hz].map((hz) => Number((hz / hertz).toPrecision(3))).join("–")} ${unit}`;
-}
-
-function duration(seconds) {
-  const [size, unit] = seconds < 0.1 ? [0.001, "ms"] : seconds < 120 ? [1, "s"] : [60, "min"];
-  return `${Number((seconds / size).toPrecision(3))} ${unit}`;
-}
-
-/** Ticks that are placed by their distance from `side`. */
-function axis(side, low, high, most, title, unit = "") {
-  const marks = ticks(low, high, most).map(([value, text]) => {
-    const tick = element("span", "tick", text + unit);
-    tick.style[side] = share(value, low, high);
-    return tick;
-  });
-  return element("div", side === "left" ? "axis time" : "axis frequency", ...marks, element("span", "title", title));
 }

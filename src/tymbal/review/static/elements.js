@@ -3,7 +3,14 @@
 export const byId = (id) => document.getElementById(id);
 export const grouped = (number) => number.toLocaleString("en");
 export const percent = (share) => `${Math.round(100 * share)}%`;
-export const counted = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
+export const counted = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : plural(noun)}`;
+const plural = (noun) => (/(s|x|ch)$/.test(noun) ? "es" : "s");
+
+export function progressInWords({ task, share, left_s }) {
+  const [size, unit] = left_s < 90 ? [1, "second"] : left_s < 5400 ? [60, "minute"] : [3600, "hour"];
+  const left = left_s ? `, about ${counted(Math.ceil(left_s / size), unit)} left` : "";
+  return `${task || "Starting"}. ${Math.floor(100 * share)}% done${left}.`;
+}
 
 export function element(tag, className, ...children) {
   const made = document.createElement(tag);

@@ -13,7 +13,7 @@ export function listenForKeys(shortcuts) {
       return;
     }
     const chord = event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z");
-    const pressesControl = key === " " && target.matches("input, button");
+    const pressesControl = (key === " " || key === "enter") && target.matches("input, button, a, summary");
     if (chord || pressesControl || !Object.hasOwn(shortcuts, key)) return;
     event.preventDefault();
     target.blur();

@@ -116,7 +116,7 @@ async function start() {
   byId("autoplay").checked = survey.preferences.autoplay ?? true;
   byId("autoplay").onchange = () => remember("autoplay", byId("autoplay").checked);
   showChoices(survey.choices);
-  byId("rerank").hidden = byId("like").hidden = !survey.search;
+  byId("rerank").hidden = !survey.search;
 
   for (const [id, handler] of Object.entries(BUTTONS)) byId(id).onclick = handler;
   listenForKeys(KEYS);

@@ -22,7 +22,7 @@ export function showProgress(queue) {
   byId("stale").hidden = !stale;
   byId("stale").textContent = stale
     ? `Left out the detections of ${counted(stale.count, "recording")} replaced since the scan` +
-      `${stale.count > 1 ? ", such as" : ":"} ${stale.example}. Run “tymbal detect” again to bring them up to date.`
+      `${stale.count > 1 ? ", such as" : ":"} ${stale.example}. Scan again to bring them up to date.`
     : "";
 }
 

@@ -1,0 +1,80 @@
+// Results: each species' state of review, the export with its site-by-date tables, and the models.
+
+import { act, say } from "../review/actions.js";
+import { byId, element } from "../review/elements.js";
+import { get } from "../review/requests.js";
+import { exportAndSay, keptOf, nextStep, standingOf, thresholdOf } from "../review/states.js";
+import { ask, openFrame, project, refresh, reviewOf, root, showCommand, showNext, tell } from "./frame.js";
+import { showJobs } from "./jobs.js";
+import { showModels } from "./models.js";
+import { button, fill, hint, link, table } from "./parts.js";
+
+const chosen = () => project.surveys.find(({ name }) => name === byId("surveys").value);
+const fileOf = (...parts) => `${root}files/surveys/${[chosen().name, ...parts].map(encodeURIComponent).join("/")}`;
+let shownFor = null;
+
+async function show() {
+  showJobs("test");
+  const ready = project.surveys.filter((survey) => survey.ready).sort((a, b) => a.search - b.search);
+  const wanted = new URLSearchParams(location.hash.slice(1)).get("survey");
+  const names = ready.map(({ name }) => name);
+  fill("surveys", names.toSorted(), () => names.map((name) => new Option(name, name, false, name === wanted)));
+  byId("survey").hidden = !ready.length;
+  showCommand(chosen()?.commands.export ?? "");
+  if (!ready.length) showNext("There are no detections until a model has scanned the recordings.", ["Scan", "scan"]);
+  else if (shownFor !== (shownFor = JSON.stringify(chosen()))) await showSurvey(await get(`${reviewOf(chosen().name)}api/species`));
+  await showModels();
+}
+
+async function showSurvey(species) {
+  const { name, report, search } = chosen();
+  const judging = (state) => `${reviewOf(name)}#${new URLSearchParams({ label: state.label, order: nextStep(state)[1] })}`;
+  const step = (state) => (nextStep(state)[1] ? link(nextStep(state)[0], judging(state), "button") : nextStep(state)[0]);
+  const columns = [
+    ["Species", (state) => state.label],
+    ["Threshold", (state) => [thresholdOf(state)[0], hint(thresholdOf(state)[1])]],
+    ["The export keeps", keptOf],
+    ["Review", (state) => (state.detections ? step(state) : "")],
+  ];
+  Object.assign(byId("report"), { href: fileOf("report.html"), hidden: !report });
+  byId("standing").textContent = standingOf(species);
+  byId("states").replaceChildren(...(species.states.length ? [table(columns, species.states)] : []));
+  const tables = species.files.filter((file) => /\.(csv|txt)$/.test(file));
+  const reveal = button("Show the folder", () => act(() => tell("reveal", { survey: name })));
+  byId("files").replaceChildren(...tables.map((file) => link(file, fileOf("reviewed", file), "button")), reveal);
+  byId("last").hidden = !tables.length;
+  const unsampled = species.states.find((state) => state.lacking);
+  if (search) showNext("A search lists only its best matches. To count calls, scan with a model.", ["Scan", "scan"]);
+  else if (unsampled) showNext(`Judge a sample of ${unsampled.label}, which sets its threshold. Or export as it is.`, ["Review", judging(unsampled)]);
+  else if (!tables.length) showNext("Export the tables.");
+  else showNext("Take the tables below. Or train again: your verdicts make a better model.", ["Train", "train"]);
+  await showMatrix();
+}
+
+async function showMatrix() {
+  const found = await ask(`exports/${encodeURIComponent(chosen().name)}`, { species: byId("species").value });
+  const { species, shown, rows: [dates, ...sites] = [], whole } = found;
+  byId("tabled").hidden = byId("matrix").hidden = !shown;
+  byId("key").textContent = shown
+    ? `1: detected. 0: listened for, and not detected. NA: no audio.${whole ? "" : " The file holds more than is shown."}`
+    : "There is no site-by-date table, since no recording has a start time.";
+  if (!shown) return;
+  byId("species").replaceChildren(...species.map((name) => new Option(name, name, false, name === shown)));
+  for (const id of ["occupancy", "effort"]) byId(id).href = fileOf("reviewed", id, `${shown}.csv`);
+  const cell = (text, place) => (place ? element("td", { 1: "heard", NA: "silent" }[text] ?? "", text) : element("th", "", text));
+  const head = element("thead", "", element("tr", "", ...dates.map((date) => element("th", "", date))));
+  const body = element("tbody", "", ...sites.map((cells) => element("tr", "", ...cells.map(cell))));
+  byId("matrix").replaceChildren(element("table", "", head, body));
+}
+
+byId("surveys").onchange = () => {
+  history.replaceState(null, "", `#${new URLSearchParams({ survey: chosen().name })}`);
+  say("", false, byId("exported"));
+  refresh();
+};
+byId("species").onchange = () => act(showMatrix);
+byId("export-form").onsubmit = (event) => {
+  event.preventDefault();
+  exportAndSay(`${reviewOf(chosen().name)}api/export`, showSurvey);
+};
+openFrame("results", show);
