@@ -35,21 +35,28 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
 
-      - name: Demo and tests
-        if: runner.os != 'Windows'
-        run: |
-          make demo
-          make test
-      - name: Linters
-        if: runner.os == 'Linux' && matrix.python == '3.11'
-        run: make lint
-
-      # Windows has no make. cmd.exe goes on after a line that fails, hence the &&.
+      - name: Demo on Linux
+        if: runner.os == 'Linux'
+        run: make demo
+      - name: Demo on macOS
+        if: runner.os == 'macOS'
+        run: python3 -m venv .venv && .venv/bin/pip install --prefer-binary . && .venv/bin/tymbal demo
       - name: Demo on Windows
         if: runner.os == 'Windows'
         shell: cmd
-        run: pip install ".[train]" && tymbal demo
-      - name: Tests on Windows
+        env:
+          PY_PYTHON: ${{ matrix.python }}
+        run: py -m venv .venv && .venv\Scripts\pip install --prefer-binary . && .venv\Scripts\tymbal demo
+
+      - name: Tests
+        if: runner.os != 'Windows'
+        run: make test
+      - name: Tests on Windows, which has no make
         if: runner.os == 'Windows'
         shell: cmd
-        run: pip install -e ".[train,dev,cluster,parquet]" && pytest --numprocesses=auto --dist=loadfile
+        run: >-
+          .venv\Scripts\pip install --prefer-binary -e ".[train,dev,cluster,parquet]"
+          && .venv\Scripts\pytest --numprocesses=auto --dist=loadfile
+      - name: Linters
+        if: runner.os == 'Linux' && matrix.python == '3.11'
+        run: make lint

@@ -31,6 +31,7 @@ def test_links_lead_somewhere(page):
 def test_commands_parse_and_name_real_options(page):
     text = page.read_text(encoding="utf-8")
     lines = re.findall(r"^tymbal +(\w+ .*?)$", "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)), re.MULTILINE)
+    lines += re.findall(r"^\| `tymbal +(\w+ [^`]*)` \|", text, re.MULTILINE) if page.name == "README.md" else []
     lines += [f"evaluate DATA --recipe xie2023 {ending}" for ending in re.findall(r"`(--variant .*?)`", text)]
     for line in lines:
         name, *arguments = shlex.split(line, comments=True)
@@ -39,6 +40,35 @@ def test_commands_parse_and_name_real_options(page):
         for variant in given.get("variant") or [""]:
             options = as_options([*(given.get("settings") or ()), *variant.split()])
             assert recipes_sharing([recipes] if isinstance(recipes, str) else recipes, options, ())
+
+
+def unfit_for_cmd(command):
+    """What Windows' cmd.exe would read otherwise than a POSIX shell does, comments apart."""
+    unquoted = re.sub(r'"[^"$`%]*"', "", command).partition(" #")[0]
+    return re.findall(r"""['"\\$`%^&<~;()]|^\w+=""", unquoted)
+
+
+@pytest.mark.parametrize(
+    "ending", [r"--group-by 'site\d'", r"--group-by site\d", "--site-by ^a", "\\", "~/calls", '"$HOME"', "<<END"]
+)
+def test_the_check_for_cmd_finds_what_fails_there(ending):
+    assert unfit_for_cmd(f"tymbal train {ending}")
+    assert not unfit_for_cmd(r"""tymbal train --group-by "^(site\d)" # a site's clips""")
+
+
+@every_page
+def test_examples_can_be_typed_into_windows_cmd(page):
+    text = page.read_text(encoding="utf-8")
+    blocks = "".join(re.findall(r"```(?:sh|console)\n(.*?)```", text, re.DOTALL))
+    commands = re.findall(r"^(?:\w+=\S+ )*(?:tymbal|pip|python) .*", blocks, re.MULTILINE)
+    commands += re.findall(r"`((?:tymbal |pip |--\w)[^`]*)`", text)
+    assert [command for command in commands if unfit_for_cmd(command)] == []
+
+
+def test_the_examples_in_the_help_can_too():
+    root = typer.main.get_command(app)
+    lines = [line for command in [root, *root.commands.values()] for line in command.epilog.splitlines()]
+    assert [line for line in lines if unfit_for_cmd(line)] == []
 
 
 def test_the_python_page_runs(capsys):

@@ -1,13 +1,12 @@
 """A survey accounts for every file, and survives whatever interrupts it."""
 
 import os
-import resource
 import shutil
-import signal
 import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -144,7 +143,7 @@ def test_a_kill_and_a_full_disk_lose_nothing(model, tmp_path, scanned):
 
     def saved():
         try:
-            with sqlite3.connect(f"file:{out / 'survey.sqlite'}?mode=ro", uri=True) as store:
+            with closing(sqlite3.connect(f"{(out / 'survey.sqlite').as_uri()}?mode=ro", uri=True)) as store:
                 return store.execute("SELECT count(*) FROM recordings").fetchone()[0]
         except sqlite3.OperationalError:
             return 0
@@ -153,15 +152,18 @@ def test_a_kill_and_a_full_disk_lose_nothing(model, tmp_path, scanned):
         while not saved() and process.poll() is None:
             time.sleep(0.002)
         process.kill()
-    assert process.returncode == -signal.SIGKILL and not (out / "detections.csv").exists()
-    room = (out / "survey.sqlite").stat().st_size + 8192
-    full = subprocess.run(
-        command,
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
-    )
-    assert (full.returncode, "free space" in full.stderr, "Traceback" in full.stderr) == (2, True, False)
+    assert process.returncode != 0 and not (out / "detections.csv").exists()
+    if sys.platform != "win32":  # which has no limit on the size of a file to stand in for a full disk
+        import resource
+
+        room = (out / "survey.sqlite").stat().st_size + 8192
+        full = subprocess.run(
+            command,
+            capture_output=True,
+            text=True,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        )
+        assert (full.returncode, "free space" in full.stderr, "Traceback" in full.stderr) == (2, True, False)
     MODEL.detect(field, out)
     assert 0 < len(scanned) < 300
     MODEL.detect(field, tmp_path / "unbroken")
