@@ -102,6 +102,19 @@ def empty_cache(monkeypatch, tmp_path):
     return tmp_path / "cache"
 
 
+@pytest.fixture
+def rough_scanner(monkeypatch, tmp_path_factory):
+    """For tests that train on clips and do not judge a scan: the gate and the spotter get few synthetic examples.
+
+    Making those is most of a small training. The cache is apart, since its keys know nothing of this.
+    """
+    monkeypatch.setenv("TYMBAL_CACHE", str(tmp_path_factory.getbasetemp() / "cache of rough scanners"))
+    monkeypatch.setattr("tymbal.graph.learners.spotter._MIN_COPIES", 40)
+    monkeypatch.setattr("tymbal.graph.learners.spotter._NOISE_PICTURES", (16, 16))
+    monkeypatch.setattr("tymbal.graph.learners.gate._MIN_CALL_WINDOWS", 125)
+    monkeypatch.setattr("tymbal.graph.learners.gate._MIN_WEATHER_WINDOWS", 125)
+
+
 @pytest.fixture(scope="session")
 def calls(tmp_path_factory):
     """A table of 40 synthetic calls: five classes, four sites. The folder beside it has a folder per class."""

@@ -10,6 +10,8 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 
 import tymbal
 
+pytestmark = pytest.mark.usefixtures("rough_scanner")
+
 LABELS = np.array([10, 2, 33] * 6)
 SOUNDS = np.array([tone(100 * label, 0.2, seed=n) for n, label in enumerate(LABELS)])
 

@@ -47,6 +47,7 @@ def test_demo(cli, real_weights, tmp_path):
     assert "would overwrite" in cli("demo", "-o", tmp_path).err
 
 
+@pytest.mark.usefixtures("rough_scanner")
 def test_train_says_what_it_chose_and_leaves_out_bad_files(cli, with_bad_files, tmp_path):
     done = cli(
         "train", with_bad_files, "-o", tmp_path / "new" / "m.tymbal", "--group-by", r"site\d", "--set", "bands=64"
@@ -94,6 +95,7 @@ def test_what_cannot_be_one_clip_is_refused(model_file):
         model.predict(np.zeros((22050, 2)), 22050)
 
 
+@pytest.mark.usefixtures("rough_scanner")
 def test_a_model_listens_to_the_channel_that_it_was_trained_on(cli, tmp_path):
     for n in range(8):
         (folder := tmp_path / "data" / str(n % 2)).mkdir(parents=True, exist_ok=True)
@@ -112,6 +114,7 @@ def test_repairs_are_reported_every_time(cli, model_file, with_bad_files):
         assert cli(*arguments).err.count("but it holds 10,000") == 1
 
 
+@pytest.mark.usefixtures("rough_scanner")
 def test_labels_stay_text(cli, tmp_path):
     labels = ["=1+1", "[/red]"] * 3
     tymbal.train(

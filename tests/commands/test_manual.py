@@ -71,6 +71,7 @@ def test_the_examples_in_the_help_can_too():
     assert [line for line in lines if unfit_for_cmd(line)] == []
 
 
+@pytest.mark.usefixtures("rough_scanner")
 def test_the_python_page_runs(capsys):
     for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(encoding="utf-8"), re.DOTALL):
         exec(code, {})

@@ -36,6 +36,7 @@ def cluster(tmp_path_factory):
             process.wait()
 
 
+@pytest.mark.usefixtures("rough_scanner")
 def test_features_come_from_the_workers_and_are_the_same(cluster, calls, empty_cache, monkeypatch, tmp_path):
     table = pd.read_csv(calls)[::4].assign(file=lambda rows: [calls.parent / name for name in rows["file"]])
     with monkeypatch.context() as patch:

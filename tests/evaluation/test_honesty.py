@@ -108,6 +108,7 @@ def test_a_class_from_one_group_counts_as_errors(table):
     assert found.confusions.query("label == 'frog'")["share"].sum() == 1
 
 
+@pytest.mark.usefixtures("rough_scanner")
 def test_one_group_cannot_be_evaluated_but_trains(table):
     one = table[table["group"] == "site1"]
     with pytest.raises(DataError, match="keeping groups whole"):

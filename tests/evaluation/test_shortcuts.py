@@ -76,6 +76,7 @@ def test_level_counts_only_where_the_recipe_can_use_it(tmp_path):
     assert deaf.to_dict()["shortcut"] is None and "File properties" not in deaf.verdict
 
 
+@pytest.mark.usefixtures("rough_scanner")
 def test_every_result_gives_the_score_of_the_properties(tmp_path, cli):
     data, model, results = written(tmp_path / "data", "duration"), tmp_path / "m.tymbal", tmp_path / "results"
     told = "File properties alone give a balanced accuracy of 100.0%, where chance is 50.0% (duration 100%"

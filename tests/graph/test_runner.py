@@ -31,6 +31,7 @@ def runs(monkeypatch):
     return log
 
 
+@pytest.mark.usefixtures("rough_scanner")
 def test_a_whole_training_decodes_once_and_a_repeat_not_at_all(calls, empty_cache, runs):
     options = {"rate_hz": 22050, "window": 512, "hop": 128}
     first = tymbal.train(calls, options=options)

@@ -46,6 +46,7 @@ def encoder(tmp_path_factory):
 @pytest.mark.parametrize(
     ("rate_hz", "pitches_hz", "seconds", "slowed"), [(384_000, [40e3, 50e3], 0.01, True), (1000, [20, 25], 8, False)]
 )
+@pytest.mark.usefixtures("rough_scanner")
 def test_bats_are_slowed_and_whales_sped_up(encoder, tmp_path, rate_hz, pitches_hz, seconds, slowed):
     sounds = [tone(pitches_hz[n % 2], seconds, rate_hz, seed=n) for n in range(20)]
     given = f"{encoder},rate_hz=16000,window_s=0.25,output=embedding,licence=MIT"
@@ -151,6 +152,7 @@ def test_birdnet(calls, cli, tmp_path):
 
 
 @pytest.mark.parametrize("given", ["perch_v2.onnx", "renamed.onnx,like=perch2"])
+@pytest.mark.usefixtures("rough_scanner")
 def test_a_known_encoder_is_cited(encoder, calls, tmp_path, monkeypatch, given):
     small = replace(KNOWN["perch2"].encoder, rate_hz=16_000, window_s=0.25)
     monkeypatch.setitem(KNOWN, "perch2", replace(KNOWN["perch2"], encoder=small))

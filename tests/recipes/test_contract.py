@@ -22,6 +22,8 @@ from tymbal.graph.steps.sounds import Contrast, Profile
 from tymbal.graph.steps.standing_out import StandingOut
 from tymbal.synthetic import RATE_HZ, synthesise
 
+pytestmark = pytest.mark.usefixtures("rough_scanner")
+
 SMALL = {"floors": -90, "epochs": 1, "nets": "mobilenetv2"}
 EXAMPLES = {
     "fast": ("fast", {}),

@@ -25,6 +25,7 @@ def two_pitches(pitches_hz, seconds, rates_hz, first=0, count=16):
     ],
     ids=["whales", "bats", "mixed rates", "rumbles at a high rate"],
 )
+@pytest.mark.usefixtures("rough_scanner")
 def test_nothing_needs_setting(pitches_hz, seconds, rates_hz):
     model = tymbal.train(two_pitches(pitches_hz, seconds, rates_hz), labels=["low", "high"] * 8, check=False)
     chosen = model.info["choices"]
@@ -33,12 +34,14 @@ def test_nothing_needs_setting(pitches_hz, seconds, rates_hz):
     assert model.predict(two_pitches(pitches_hz, seconds, rates_hz, 100, 8))["label"].tolist() == ["low", "high"] * 4
 
 
+@pytest.mark.usefixtures("rough_scanner")
 def test_a_rare_high_class_stays_in_the_band():
     sounds = [tone(15_000 if n < 2 else 300, 0.2, 48_000, seed=n, noise=1e-4) for n in range(60)]
     labels = ["cricket"] * 2 + ["frog"] * 58
     assert tymbal.train(sounds, labels=labels, rate_hz=48_000, check=False).info["choices"]["fmax_hz"] > 15_000
 
 
+@pytest.mark.usefixtures("rough_scanner")
 def test_a_call_at_the_very_end_of_a_long_clip_counts():
     def late(n):
         return np.r_[tone(0, 25, 8000, seed=n), tone([900, 2000][n % 2], 0.5, 8000, seed=n)]
@@ -47,6 +50,7 @@ def test_a_call_at_the_very_end_of_a_long_clip_counts():
     assert model.predict([*map(late, range(50, 56))], 8000)["label"].tolist() == ["0", "1"] * 3
 
 
+@pytest.mark.usefixtures("rough_scanner")
 def test_choices_can_be_overridden(calls):
     options = {
         "rate_hz": 16000,
@@ -68,6 +72,7 @@ def test_gain_changes_nothing(model_file, gain):
     assert usual["score:owl"] > 0.8
 
 
+@pytest.mark.usefixtures("rough_scanner")
 def test_loudness_is_used_if_asked_for():
     sounds, labels = [[0.02, 1][n % 2] * tone(900, 0.3, 8000, seed=n) for n in range(40)], ["far", "near"] * 15
     model = tymbal.train(sounds[:30], labels=labels, rate_hz=8000, options={"loudness": True}, check=False)
@@ -102,6 +107,7 @@ def test_bad_options(calls, options, cause):
 
 
 @pytest.mark.parametrize("labels", ["ab", "aab", "aabb"])
+@pytest.mark.usefixtures("rough_scanner")
 def test_the_smallest_sets_train_without_false_certainty(labels):
     sounds = [tone(900 if label == "a" else 3000, seed=n) for n, label in enumerate(labels)]
     found = tymbal.train(sounds, labels=labels, rate_hz=22050).predict(tone(3000, seed=9), 22050)

@@ -21,6 +21,8 @@ from tymbal.graph.steps.pictures import Zone
 from tymbal.models.recipes.images import Imaging
 from tymbal.nets import training
 
+pytestmark = pytest.mark.usefixtures("rough_scanner")
+
 ONE_SPLIT = tymbal.Protocol("holdout", 1, 0.25)
 
 
