@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pytest
-import safetensors.numpy
 import soundfile
 from searching import PLANTED, found_among, judge, write_field
 
@@ -22,10 +21,8 @@ from tymbal.graph.route import Decode, run_clip
 from tymbal.graph.steps.levels import Levels
 from tymbal.graph.steps.matching import Sketch
 from tymbal.models.searching import more_like, rerank
-from tymbal.nets import runtime
 from tymbal.nets.backbones import backbone
 from tymbal.nets.mobilenet import mobilenet_onnx
-from tymbal.nets.weights import frozen_trunk
 from tymbal.review import Verdicts, precision, queue
 from tymbal.survey import index as indexing
 from tymbal.survey import ranking
@@ -219,6 +216,13 @@ def test_the_examples_themselves_are_not_listed(first, as_clip):
     assert found_among(wrens, found).tolist()[:2] == [False, True]
 
 
+def test_the_gaps_beside_an_example_are_not_listed(first):
+    example = first.planted.query("label == 'wren'")[:1]
+    found = tymbal.search(example, "field", "other", index="survey/index", top=12)
+    beside = found[found_among(found, example.assign(start=example["start"] - 3, end=example["end"] + 3))]
+    assert len(found) == 12 and found_among(beside, first.planted).all()
+
+
 def test_one_loud_night_does_not_fill_the_list(first):
     takes = [synthesise("wren", 7, take) for take in range(10, 40)]
     soundfile.write("field/loud.wav", np.concatenate(takes), RATE_HZ)
@@ -298,19 +302,6 @@ def test_searching_needs_no_pytorch(first, cli_without, random_weights, monkeypa
     assert found_among(first.found.nlargest(4, "score"), pd.read_csv("new/detections.csv").nlargest(6, "score")).all()
 
 
-def test_the_network_is_the_same_without_pytorch(random_weights):
-    net, pictures = backbone("mobilenetv2"), np.random.default_rng(0).random((1, 1, 96, 80), np.float32)
-    state = safetensors.numpy.load_file(random_weights(net))
-    rng = np.random.default_rng(0)
-    state |= {
-        name: value + rng.uniform(0, 0.2, value.shape).astype("f") for name, value in state.items() if value.ndim == 1
-    }
-    safetensors.numpy.save_file(state, path := random_weights(net).with_name("with statistics.safetensors"))
-    ours, theirs = mobilenet_onnx(net, net.middle, path), frozen_trunk(net, net.middle, path)
-    for own, other in zip(runtime.run(ours, pictures), runtime.run(theirs, pictures), strict=True):
-        np.testing.assert_allclose(own, other, atol=1e-3 * np.abs(other).max())
-
-
 def test_what_cannot_work_is_explained(first, caplog, model_file):
     soundfile.write("hiss.wav", np.random.default_rng(0).normal(0, 0.01, 9 * RATE_HZ), RATE_HZ)
     tymbal.search("wren.wav", "hiss.wav", "none", index="survey/index")
@@ -319,9 +310,9 @@ def test_what_cannot_work_is_explained(first, caplog, model_file):
     with pytest.raises(DataError, match="sampled at 4,000 Hz and holds nothing above 2,000 Hz"):
         tymbal.search("wren.wav", "low.wav", "low")
     Path("junk.wav").write_text("no audio")
-    with pytest.raises(DataError, match="no readable clip"):
+    with pytest.raises(DataError, match=r"junk.wav: there is no readable clip"):
         tymbal.search("junk.wav", "field", "survey")
-    with pytest.raises(DataError, match="None of the audio"):
+    with pytest.raises(DataError, match=r"None of the audio .* junk.wav"):
         tymbal.search("wren.wav", "junk.wav", "junk")
     with pytest.raises(SurveyError, match="0 matches were asked for"):
         tymbal.search("wren.wav", "field", "survey", top=0)

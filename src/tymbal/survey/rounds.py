@@ -13,8 +13,8 @@ from tymbal._common.progress import count, log, some
 from tymbal.data.events import EVENT
 from tymbal.data.marks import is_background
 from tymbal.graph.detector import Detector
-from tymbal.graph.learners.matching import Learned, Lesson, fit_matcher
-from tymbal.graph.steps.matching import SLACK, BestMatch
+from tymbal.graph.learners.matching import Learned, Lesson, fit_matcher, kernel_weights
+from tymbal.graph.steps.matching import CONTEXT_FRAMES, SLACK, BestMatch
 from tymbal.graph.workers import cores, ready_for_threads
 from tymbal.survey.index import Index
 from tymbal.survey.query import Query
@@ -31,8 +31,13 @@ _LIKE = 18  # matches that "more like this" finds, which is two grids of the rev
 # Noise beside a call shares its context and its background, and can score nearly as high. So where the examples are
 # clear, a match in which nothing stands out counts for this share. Less would lose faint calls.
 _UNCLEAR = 0.5
+# Such a match is dropped if it is within so many frames of a known call. Their contexts are then partly the very same
+# sound, and the gaps between the examples would head the list.
+_SHARED_FRAMES = 2 * CONTEXT_FRAMES
 _TRIED = 2  # times as many matches as are wanted are looked at in the audio; more take time in proportion
-_SUSPECTS = 3  # for each example, the matches most like it, which are checked for being that very sound
+# For each example, the matches most like it, which are checked for being that very sound. These find nine in ten of the
+# clips cut from boobook and nips4b; twice as many find few more.
+_SUSPECTS = 6
 _Spans = Mapping[int, Sequence[Sequence[float]]]  # starts and ends, by the place of their recording
 
 
@@ -153,10 +158,12 @@ class Round:
             spans[self._places.get(file, -1)].append([start, end])
         return spans
 
-    def _is_free(self, found: Frames, taken: _Spans) -> NDArray[np.bool_]:
+    def _is_free(self, found: Frames, taken: _Spans, margin: int = 0) -> NDArray[np.bool_]:
+        """Whether each frame lies more than `margin` frames from every span."""
         frame_s = self._sketch.frame_s
         spots = zip(found.owners.tolist(), (found.frames * frame_s).tolist(), strict=True)
-        return np.array([not _overlaps((at, at + frame_s), taken.get(owner, ())) for owner, at in spots], bool)
+        before_s, after_s = margin * frame_s, (margin + 1) * frame_s
+        return np.array([not _overlaps((at - before_s, at + after_s), taken.get(own, ())) for own, at in spots], bool)
 
     def _matches(self, found: Frames, outputs: NDArray[Any], label: int, top: int, taken: _Spans) -> list[_Match]:
         """The best `top` calls among the frames that are neither `taken` nor examples, spread over the recordings."""
@@ -168,20 +175,20 @@ class Round:
             taken.setdefault(owner, []).append(span)
         best = best[self._is_free(found.take(best), taken)]
         priorities = self._archive.spread(found.owners[best], outputs[best], top)
-        order = np.argsort(-priorities, kind="stable")[: _TRIED * top + len(taken)]
-        best, priorities = best[order], priorities[order]
+        order = np.argsort(-priorities, kind="stable")
+        apart = self._is_free(found.take(best[order]), taken, _SHARED_FRAMES)
+        tried = np.cumsum(apart) <= _TRIED * top
+        best, priorities, apart = best[order[tried]], priorities[order[tried]], apart[tried]
 
         def refine(place: int) -> Box:
             return refiner.box(self._archive.recordings[found.owners[place]], int(found.frames[place]))
 
         with ready_for_threads(), ThreadPoolExecutor(cores()) as pool:
             boxes = list(pool.map(refine, best.tolist()))
-        if self._query.clear[label]:
-            priorities = np.where(
-                [box.clear for box in boxes], priorities, np.minimum(priorities, _UNCLEAR * priorities)
-            )
-        matches = list[_Match]()
-        for turn in np.argsort(-priorities, kind="stable").tolist():
+        plausible = np.array([box.clear or not self._query.clear[label] for box in boxes], bool)
+        priorities = np.where(plausible, priorities, np.minimum(priorities, _UNCLEAR * priorities))
+        order, matches = np.argsort(-priorities, kind="stable"), list[_Match]()
+        for turn in order[(plausible | apart)[order]].tolist():
             place, box = best[turn], boxes[turn]
             if len(matches) < top and not _overlaps(box, taken.setdefault(owner := int(found.owners[place]), [])):
                 taken[owner].append(box)
@@ -190,13 +197,14 @@ class Round:
 
     def _cut_examples(self, found: Frames, label: int, refiner: Refiner) -> Iterator[tuple[int, Box]]:
         """The recording and span of each example that proves to have been cut from near one of these frames."""
-        width = self._sketch.widths[0]
+        weights = kernel_weights(len(self._sketch.encoders))
         for lesson, snippet in zip(self._query.lessons, self._query.snippets, strict=True):
             if lesson.targets[label] == 1:
-                likeness = (found.points[:, :width] @ lesson.points[:, :width].T).max(axis=1)
+                likeness = self._sketch.kernel(found.points, lesson.points, weights).max(axis=1)
                 for owner, frame, _ in zip(*found.take(np.argsort(-likeness)[:_SUSPECTS]), strict=True):
                     if span := refiner.example_near(self._archive.recordings[owner], int(frame), snippet):
                         yield int(owner), span
+                        break
 
     def _judged_events(self) -> defaultdict[str, list[tuple[Any, ...]]]:
         """By the id of their recording, the detections that have a verdict, exactly as they were judged."""

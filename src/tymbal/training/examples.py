@@ -1,6 +1,7 @@
 """The examples of a search: reading them, and choosing the band and the resolution that they need."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -67,6 +68,8 @@ class Examples:
     def of(cls, data: Data, **reading: Any) -> "Examples":
         """Open and measure them. Those that cannot be read are named and left out."""
         labelled = read_data(as_examples(data, reading.get("class_name")), **reading)
+        if isinstance(data, str | os.PathLike):
+            labelled = replace(labelled, name=os.fspath(data))
         if any(clip.is_image for clip in labelled.clips):
             raise DataError(f"{labelled.name}: the examples of a search must be recordings, and these are images.")
         with Runner() as runner:

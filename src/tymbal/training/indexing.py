@@ -11,7 +11,7 @@ import pandas as pd
 
 from tymbal import audio
 from tymbal._common.errors import AudioError, DataError, SurveyError
-from tymbal._common.progress import check_cancelled, log
+from tymbal._common.progress import check_cancelled, log, some
 from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.graph.learners.sketching import Example, fit_sketch
@@ -54,7 +54,8 @@ def suitable_index(
             return made, examples.read(made.sketch.levels)
         misfits.append(f"The index {place} does not suit this search: {misfit}.")
     if not rate_hz:
-        raise DataError("None of the audio to be searched can be read. Check the paths and the files.")
+        names = some([clip.name for clip in clips])
+        raise DataError(f"None of the audio to be searched can be read: {names}. Check the paths and the files.")
     if misfits:
         log.warning(" ".join([*misfits, "Making another."]))
     network, read = backbone(_NET), examples.read(wanted)

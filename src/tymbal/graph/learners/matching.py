@@ -55,7 +55,7 @@ def fit_matcher(
     weights = np.concatenate([np.full(len(unknown), unknown_weight), *(each.weights for each in lessons)])
     by_lesson = np.array([each.targets for each in lessons], np.float32)
     targets = np.where(owners[:, None] < 0, np.float32(0), by_lesson[owners])
-    shares, width, classes = _kernel_weights(len(sketch.encoders)), sum(sketch.widths), targets.shape[1]
+    shares, width, classes = kernel_weights(len(sketch.encoders)), sum(sketch.widths), targets.shape[1]
     coefficients, directions = np.zeros(targets.shape, np.float32), np.zeros((width, classes), np.float32)
     lines = []
     for label in range(classes):
@@ -88,7 +88,8 @@ def fit_matcher(
     return Learned(matcher, directions, [line is not None for line in lines])
 
 
-def _kernel_weights(encoders: int) -> tuple[float, ...]:
+def kernel_weights(encoders: int) -> tuple[float, ...]:
+    """Those of a sketch's own families, of so many encoders, and of the context."""
     ours = 1 - _ENCODER_SHARE * bool(encoders)
     return (
         *(ours * weight for weight in _FAMILY_WEIGHTS),
