@@ -1,4 +1,5 @@
 import pytest
+from links import link_folder
 
 from tymbal._common.errors import AudioError
 from tymbal.audio import IMAGE_SUFFIXES, find_audio
@@ -20,8 +21,8 @@ def test_named_files_are_kept_as_given(tmp_path):
 
 def test_a_link_back_up_is_not_followed(tmp_path):
     (tmp_path / "a.wav").touch()
-    (tmp_path / "loop").symlink_to(tmp_path)
-    (tmp_path / "self").symlink_to(tmp_path / "self")
+    link_folder(tmp_path / "loop", tmp_path)
+    link_folder(tmp_path / "self", tmp_path / "self")
     assert find_audio([tmp_path]) == [tmp_path / "a.wav"]
 
 

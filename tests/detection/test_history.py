@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections import Counter
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -131,7 +132,8 @@ def test_history_matches_a_count_minute_by_minute(seed, monkeypatch):
             events = np.array([(at, at + 1, rng.integers(2), 1, np.nan, np.nan) for at in times], EVENT)
             facts = {"seconds": 60.0 * minutes, "listened_s": 60.0 * minutes, "start_time": start, "unheard": unheard}
             survey.put(
-                Recording(f"/{site}/{number}", str(number), id=str(number), status="ok", **facts), Findings(events)
+                Recording(str(Path(f"/{site}/{number}")), str(number), id=str(number), status="ok", **facts),
+                Findings(events),
             )
             for minute in range(minutes):
                 date = str((start - late + timedelta(minutes=minute)).date())

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import soundfile
 from beeps import beep_model, beeps, tables_in, write_beeps, write_season
+from links import link_folder
 
 import tymbal
 from tymbal._common.errors import SurveyError
@@ -79,8 +80,9 @@ def test_a_moved_folder_keeps_its_results_and_verdicts_and_is_not_counted_twice(
     row = MODEL.detect(write_season(tmp_path / "here" / "field", 3), tmp_path / "out").iloc[1]
     Verdicts(tmp_path / "out").give(row["file"], row["start"], row["end"], row["label"], "right")
     (tmp_path / "here").rename(tmp_path / "there")
-    (tmp_path / "link").symlink_to(tmp_path / "there")
     for name in "there", "link":
+        if name == "link":
+            link_folder(tmp_path / "link", tmp_path / "there")
         files = [str(tmp_path / name / "field" / f"{number}.wav") for number in range(3)]
         assert MODEL.detect(tmp_path / name, tmp_path / "out")["file"].tolist() == files
         assert read_verdicts(tmp_path / "out")["file"].tolist() == files[1:2]
@@ -273,7 +275,7 @@ def test_bad_options_get_a_message(cli, model, tmp_path, arguments, cause):
     for name in "taken/files.csv", "damaged/survey.sqlite":
         (tmp_path / name).parent.mkdir()
         (tmp_path / name).write_text("my own notes " * 99)
-    words = arguments.format(tmp=tmp_path).split()
+    words = [word.format(tmp=tmp_path) for word in arguments.split()]
     done = cli("detect", model, write_beeps(tmp_path / "a.wav"), "-o", tmp_path / "out", *words)
     assert (done.status, done.out, cause in done.err) == (2, "", True)
 

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 import soundfile
 from beeps import add_guano, beep_model, beeps, tables_in, to_flac, write_beeps
+from links import link_folder
 
 import tymbal
 from tymbal.review import Verdicts, queue
@@ -64,6 +65,7 @@ def tarred(project):
 
 
 def moved(project):
+    os.chdir(project.parent)  # Windows cannot move the working folder
     os.chdir(project.rename(project.with_name("moved")))
 
 
@@ -93,7 +95,7 @@ def tagged(project):
 
 
 def linked(project):
-    (project / "link").symlink_to(project / "season")
+    link_folder(project / "link", project / "season")
     return "link"
 
 
@@ -298,6 +300,7 @@ def test_counts_and_verdicts_never_change(project, seed):
             case "thin" if sum(each.read_bytes() == file.read_bytes() for each in files()) > 1:
                 file.unlink()
             case "travel":
+                os.chdir(here.parent)
                 os.chdir(rng.choice([shutil.move, shutil.copytree])(here, here.with_name(f"place {turn}")))
             case "scan":
                 assert len(detect(workers=rng.choice([1, 4]))) == 4
