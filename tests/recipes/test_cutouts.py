@@ -9,8 +9,8 @@ import soundfile
 
 import tymbal
 from tymbal._common.errors import DataError, RecipeError, WeightsError
-from tymbal.datasets.cutouts import CutDataset
 from tymbal.datasets.dataset import measure
+from tymbal.evaluation.api import CutDataset
 from tymbal.graph.runner import Runner
 
 RATE_HZ, PITCHES_HZ = 8000, {"low": 700, "high": 2500}
@@ -73,6 +73,13 @@ def test_an_absence_speaks_of_its_class_alone_and_is_as_long_as_a_call(marks):
     (row,) = np.flatnonzero(training.table["label"] == "not low")
     assert training.classes == ("high", "low") and np.array_equal(training.targets[row], [np.nan, 0], equal_nan=True)
     assert training.table["duration_s"][row] <= 1
+
+
+@pytest.mark.parametrize("box", [{}, {"low_hz": 650, "high_hz": 750}])
+def test_the_front_end_holds_the_calls_and_not_the_hiss_around_them(marks, box):
+    marks = marks.assign(label=marks["label"].replace("high", "unknown"), **box)
+    choices = tymbal.Recipe("fast").plan(cut(marks).table).choices
+    assert 100 < choices["fmin_hz"] < 700 < choices["fmax_hz"] <= 2000
 
 
 def test_calls_that_fill_their_recordings_are_refused(marks):

@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tymbal._common.errors import DataError, RecipeError, no_such
 from tymbal._common.progress import named_apart, portion, progress
-from tymbal.datasets.cutouts import CutDataset
 from tymbal.datasets.dataset import Dataset, measure
 from tymbal.datasets.reading import Data, LabelledData, read_data
 from tymbal.evaluation.clips import Evaluation
@@ -19,10 +19,12 @@ from tymbal.evaluation.events import ERRORS, MIN_RECORDINGS, EventEvaluation
 from tymbal.evaluation.result import check_output
 from tymbal.evaluation.splits import Protocol, ProtocolName, Splits, given_test_set
 from tymbal.evaluation.testing import cross_validate, score_model
+from tymbal.graph.fitting import Training
 from tymbal.graph.runner import Runner
 from tymbal.models.methods.paragraph import methods_of_recipe
 from tymbal.models.model import Model
 from tymbal.models.recipes.call_bands import class_bands
+from tymbal.models.recipes.cutouts import cut_out
 from tymbal.models.recipes.registry import Encoders, Recipe, as_recipe, default_recipe, recipes_sharing
 
 _METRICS = ("balanced_accuracy", "accuracy", "macro_f1", "auc")
@@ -145,6 +147,17 @@ def _choose_recipes(
     for recipe in chosen:
         recipe.require_suits(timed, any(labelled.multilabel for labelled in sets))
     return chosen
+
+
+class CutDataset(Dataset):
+    """Annotated recordings that are tested as they are, but are cut into clips for training."""
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "CutDataset":
+        return cls(**{field.name: getattr(dataset, field.name) for field in fields(dataset)})
+
+    def training(self, rows: NDArray[np.intp], groups: NDArray[np.intp], seed: int, runner: Runner) -> Training:
+        return cut_out(super().training(rows, groups, seed, runner))
 
 
 def _evaluate_recipes(

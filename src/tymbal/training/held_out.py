@@ -12,7 +12,6 @@ from tymbal._common.progress import count, log, some
 from tymbal.data.events import joined
 from tymbal.data.marks import calls
 from tymbal.data.tally import COUNTS, Tally
-from tymbal.datasets.cutouts import cut_out
 from tymbal.datasets.dataset import Dataset
 from tymbal.evaluation.events import MIN_RECORDINGS
 from tymbal.evaluation.matching import with_checked_time, without_negatives
@@ -22,6 +21,7 @@ from tymbal.evaluation.splits import Protocol
 from tymbal.graph.detector import Detector
 from tymbal.graph.fitting import Training
 from tymbal.graph.route import Decode
+from tymbal.models.recipes.cutouts import cut_out
 from tymbal.models.recipes.registry import Recipe
 
 _FEWEST_CASES = 5  # a judgement: a share of fewer is too often 100% by luck; more would leave rare classes without one

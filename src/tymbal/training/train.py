@@ -12,7 +12,6 @@ from tymbal._common.errors import DataError
 from tymbal._common.files import as_unicode, check_writable
 from tymbal._common.progress import log, portion, progress
 from tymbal.data.marks import calls
-from tymbal.datasets.cutouts import cut_out
 from tymbal.datasets.dataset import Dataset, measure
 from tymbal.datasets.reading import Data, read_data
 from tymbal.evaluation.splits import Protocol, Splits
@@ -25,6 +24,7 @@ from tymbal.graph.runner import Runner
 from tymbal.graph.steps.encoded import Embed
 from tymbal.graph.steps.kernels import KernelScores
 from tymbal.models.model import Model
+from tymbal.models.recipes.cutouts import cut_out
 from tymbal.models.recipes.registry import Encoders, Recipe, as_recipe
 from tymbal.training.held_out import trial_tallies, validation_score
 

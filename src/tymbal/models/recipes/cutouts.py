@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
 
@@ -16,11 +16,10 @@ from tymbal.data.arranging import with_marks
 from tymbal.data.clips import Clip
 from tymbal.data.folds import interleave_classes
 from tymbal.data.marks import ALL_CHECKED, Marks, calls, event_roll, overlapping
-from tymbal.datasets.dataset import Dataset
 from tymbal.graph.fitting import Training
 from tymbal.graph.route import Decode
-from tymbal.graph.runner import Runner
 from tymbal.graph.steps.sounds import PROFILE_COLUMNS, Profile
+from tymbal.models.recipes.call_bands import BAND, calls_in
 
 # Judgements, tried on the sets under "Timed events" in docs/benchmarks.md.
 _MOST_MARKS = 3000  # spread over the classes; with more, a quick model would no longer be quick
@@ -33,17 +32,6 @@ class _Span(NamedTuple):
     start_s: float
     end_s: float
     marks: Marks  # of the span as a clip
-
-
-class CutDataset(Dataset):
-    """Annotated recordings that are tested as they are, but are cut into clips for training."""
-
-    @classmethod
-    def of(cls, dataset: Dataset) -> "CutDataset":
-        return cls(**{field.name: getattr(dataset, field.name) for field in fields(dataset)})
-
-    def training(self, rows: NDArray[np.intp], groups: NDArray[np.intp], seed: int, runner: Runner) -> Training:
-        return cut_out(super().training(rows, groups, seed, runner))
 
 
 def cut_out(chunks: Training) -> Training:
@@ -68,6 +56,9 @@ def cut_out(chunks: Training) -> Training:
         spans += _quietest(_drawn(unmarked, rng.choice(lengths_s, _QUIET_ONE_IN * size), rng), chunks)
 
     table = with_marks(_measured(spans, chunks), [span.marks for span in spans])
+    # The front end is to hold the calls, and not whatever else is loud in their clips.
+    bands = calls_in(table).groupby("label")[BAND].median()
+    table[BAND] = bands.reindex(table["label"]).fillna(bands.median()).to_numpy()
     if table["label"].nunique() < 2:
         raise DataError(
             f"The calls of {table['label'][0]!r} fill their recordings, so there is nothing to tell them from. "
