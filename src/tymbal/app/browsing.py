@@ -10,7 +10,7 @@ from tymbal._common.errors import TymbalError
 from tymbal.audio import AUDIO_SUFFIXES
 from tymbal.audio.files import natural_key
 
-_MOST_SHOWN = 500
+_MOST_SHOWN, _RECORDINGS_SHOWN = 500, 20
 
 
 def folder_contents(place: str, endings: tuple[str, ...]) -> dict[str, Any]:
@@ -26,6 +26,7 @@ def folder_contents(place: str, endings: tuple[str, ...]) -> dict[str, Any]:
         raise TymbalError(f"{place}: cannot be opened ({cause}). Check the path and its drive.") from error
     shown = [name for name, is_folder in entries.items() if is_folder or name.lower().endswith(endings)]
     shown.sort(key=lambda name: (not entries[name], natural_key(name)))
+    recordings = [name for name in entries if name.lower().endswith(AUDIO_SUFFIXES)]
     return {
         "path": str(folder),
         "parent": None if folder.parent == folder else str(folder.parent),
@@ -33,8 +34,9 @@ def folder_contents(place: str, endings: tuple[str, ...]) -> dict[str, Any]:
             {"name": name, "path": str(folder / name), "folder": entries[name]} for name in shown[:_MOST_SHOWN]
         ],
         "more": max(len(shown) - _MOST_SHOWN, 0),
-        "recordings": sum(name.lower().endswith(AUDIO_SUFFIXES) for name in entries),
-        "places": [{"name": each.name or str(each), "path": str(each)} for each in _places()],
+        "recordings": len(recordings),
+        "some_recordings": sorted(recordings)[:_RECORDINGS_SHOWN],
+        "places": [{"name": "Home" if each == Path.home() else each.name or str(each), "path": str(each)} for each in _places()],
     }
 
 

@@ -76,6 +76,13 @@ def _detections() -> Json:
         return {"detections": survey.in_recording(_entry().path)}
 
 
+@api.post("/place")
+def _keep_place() -> Json:
+    """A browser would keep nothing from one port to the next."""
+    g.open.listing.put_findings("place", value(body(), "place", ""))
+    return {}
+
+
 @api.get("/names")
 def _names() -> Json:
     line = planning.command("inspect", BOXES, partial=True, **g.open.project.settings().given("expansion"))

@@ -94,7 +94,7 @@ class Listing:
             return {label: (calls, files) for label, calls, files in store.execute(query, [json.dumps(list(without))])}
 
     def findings(self) -> dict[str, Any]:
-        """What the last look found, by topic."""
+        """What the last look found, by topic; and the `place` where labelling was left."""
         with self._opened() as store:
             return {topic: json.loads(found) for topic, found in store.execute("SELECT * FROM findings")}
 

@@ -6,7 +6,7 @@ import { byId, element, grouped } from "../review/elements.js";
 import { change, edits } from "./editing.js";
 import { ask, project, showCommand, showNext } from "./frame.js";
 import { UNKNOWN, isCall, isChecked } from "./labels.js";
-import { isDetection, marks } from "./marks.js";
+import { isDetection, marks, select } from "./marks.js";
 import { button, fill, hint } from "./parts.js";
 
 const ENOUGH_CALLS = 10; // as `tymbal inspect` warns
@@ -24,7 +24,7 @@ function listed() {
 export async function loadNames() {
   const { names, command } = await ask("names");
   counts = names;
-  pen ??= sessionStorage.getItem(`name ${project.folder}`) ?? counts.find(isCall)?.label ?? null;
+  pen ??= sessionStorage.getItem(`name ${project.folder}`);
   showCommand(command, "Each recording’s boxes are a Raven table in the folder boxes.", true);
   showNames();
 }
@@ -33,7 +33,7 @@ function showNames() {
   const names = listed();
   fill("names", [names, pen], () =>
     names.map(({ label, calls }, place) => {
-      const choice = button(element("span", "name", label), () => act(() => useName(label)));
+      const choice = button(element("span", "name", label), () => act(() => useNameAt(place)));
       choice.prepend(element("kbd", "", place < 9 ? place + 1 : "·"));
       choice.append(hint(grouped(calls)));
       choice.setAttribute("aria-pressed", label === pen);
@@ -41,7 +41,6 @@ function showNames() {
     }),
   );
   byId("like-all").hidden = !names.some(({ label, calls }) => label === pen && calls);
-  byId("like-all").textContent = "Find more of it";
   showNext(...next(counts.filter(isCall)));
 }
 
@@ -67,10 +66,15 @@ async function useName(label) {
   await change(isDetection(selected) ? [] : [selected], [{ ...selected, label }], `Saved: ${label}.`);
 }
 
-export const useNameAt = (place) => listed()[place] && useName(listed()[place].label);
+/** The box that has just been drawn is still selected, and must not take the name that is meant for the next. */
+export function useNameAt(place) {
+  if (!listed()[place]) return;
+  select(null);
+  return useName(listed()[place].label);
+}
 
 export function askName() {
-  const names = [...listed().map(({ label }) => ({ name: label, value: label }))];
+  const names = listed().map(({ label }) => ({ name: label, value: label }));
   const options = marks.selected ? [...names, { name: UNKNOWN, value: UNKNOWN, note: "neither for nor against" }] : names;
   const question = marks.selected ? "What is it?" : "What will the next boxes be?";
   choose({ question, options, chosen: pen, allowNew: true, onChoice: (label) => act(() => useName(label)) });

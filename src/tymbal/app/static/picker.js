@@ -41,7 +41,7 @@ export function pick({ title, kind = "", verb = "", onPick }) {
     sessionStorage.setItem("folder", (path.value = found.path));
     places.replaceChildren(...found.places.map((each) => button(each.name, () => enter(each.path, path))));
     Object.assign(up, { disabled: !found.parent, onclick: () => enter(found.parent, up) });
-    list.replaceChildren(...found.entries.map(entry));
+    list.replaceChildren(...found.entries.map(entry), ...found.some_recordings.map((name) => element("li", "file", name)));
     list.scrollTop = 0;
     const here = found.recordings ? `${counted(found.recordings, "recording")} here. ` : "";
     say(here + (found.more ? `${grouped(found.more)} more names are not shown.` : ""), false, status);

@@ -12,7 +12,7 @@ const change = (path, body) => tell(path, body).then(refresh);
 const add = (kind, title, verb) => () => pick({ title, kind, verb, onPick: (path) => change(`${kind}/add`, { path }) });
 const addRecordings = add("recordings", "A folder of recordings, with all the folders in it", "Use this folder");
 const addLabels = add("labels", "A table of labels, or a folder of them", "Use this folder");
-const fields = [...byId("options").elements].filter((field) => field.name);
+const fields = [...byId("fields").elements].filter((field) => field.name);
 const rate = (hz) => `${hz / unitFor(hz)[1]} ${unitFor(hz)[0]}`;
 let shownOptions = null;
 
@@ -55,7 +55,11 @@ function next(look, recordings, labels) {
     return ["Say where your recordings are.", ["Choose a folder…", addRecordings], ["Try the demo", tryDemo]];
   }
   if (look && isUnderWay(look)) return ["Wait while the folders are looked through."];
-  if (labels.classes?.length) {
+  if (project.surveys.some((survey) => survey.ready && !survey.search)) {
+    return ["Carry on with what has been found.", ["Results", "results"], ["Review", "review"]];
+  }
+  if (project.models.some((file) => file.startsWith("models/"))) return ["There is a model. Run it over your recordings.", ["Scan", "scan"]];
+  if (labels.classes?.length || project.boxed) {
     return ["Your labels can train a model. Or listen, and add to them first.", ["Train", "train"], ["Listen and label", "label"]];
   }
   if (!recordings.count) return ["No recording can be read yet. See below what is wrong.", ["Choose a folder…", addRecordings]];
@@ -97,7 +101,7 @@ function showOptions() {
   byId("given").textContent = given ? `${given} changed` : "for nights, sites, slowed recordings and unusual labels";
 }
 
-byId("options").onsubmit = async (event) => {
+byId("fields").onsubmit = async (event) => {
   event.preventDefault();
   const valueOf = ({ type, checked, value }) => (type === "checkbox" ? checked : type === "number" ? Number(value) : value.trim());
   await change("options", Object.fromEntries(fields.map((field) => [field.name, valueOf(field)]))).then(

@@ -2,7 +2,7 @@
 
 import { act } from "../review/actions.js";
 import { byId } from "../review/elements.js";
-import { refresh, showCommand, tell } from "./frame.js";
+import { isUnderWay, project, refresh, showCommand, tell } from "./frame.js";
 
 /** `request` makes the job's request from the form's data. Returns a function that shows its command. */
 export function offerJob(kind, request, note = "") {
@@ -23,5 +23,10 @@ export function offerJob(kind, request, note = "") {
     byId("go").disabled = true;
     act(() => tell(`jobs/${kind}`, chosen()).finally(refresh).then(() => scrollTo(0, 0)));
   };
-  return (state) => shownFor !== JSON.stringify([chosen(), state]) && showPlan(state);
+  return (state) => {
+    const running = project.jobs.find((job) => job.kind === kind && isUnderWay(job));
+    if (!running) return shownFor !== JSON.stringify([chosen(), state]) && showPlan(state);
+    shownFor = null;
+    showCommand(running.command, note);
+  };
 }

@@ -1,9 +1,9 @@
-// Opening a recording with its boxes and a survey's detections, and keeping the tab's place through a reload.
+// Opening a recording with its boxes and a survey's detections, and keeping the place through a reload or a restart.
 
 import { complain } from "../review/actions.js";
 import { duration } from "../review/axes.js";
 import { byId, counted, element, grouped } from "../review/elements.js";
-import { ask, project } from "./frame.js";
+import { ask, project, tell } from "./frame.js";
 import { isChecked } from "./labels.js";
 import { select, selectable, setMarks } from "./marks.js";
 import { fill } from "./parts.js";
@@ -11,8 +11,7 @@ import { stop } from "./playing.js";
 import { isOpen, moves, openRecording, reveal, view } from "./viewport.js";
 
 const PLACE = ["start", "seconds", "fmin", "fmax", "contrast"];
-const KEEP_MS = 200; // browsers limit how often the address may change
-const placeKey = () => `place ${project.folder}`;
+const KEEP_MS = 300; // browsers limit how often the address may change
 let keeping = null;
 let wantedSurvey = null;
 
@@ -30,9 +29,9 @@ export async function visit(which, place = {}) {
   return { detected: loadDetections().catch(complain) };
 }
 
-/** Go to where the address says, or else to where this tab last was. */
+/** Go to where the address says, or else to where the project was last left. */
 export async function visitFirst() {
-  const given = Object.fromEntries(new URLSearchParams(location.hash.slice(1) || sessionStorage.getItem(placeKey()) || ""));
+  const given = Object.fromEntries(new URLSearchParams(location.hash.slice(1) || project.found.place || ""));
   const place = Object.fromEntries(PLACE.map((name) => [name, Number(given[name])]).filter(([, value]) => value >= 0));
   wantedSurvey = given.survey;
   offerSurveys();
@@ -70,7 +69,7 @@ function keepPlace() {
     if (isOpen()) for (const name of PLACE) place.set(name, Number(view[name].toFixed(6)));
     if (byId("survey").options.length > 1) place.set("survey", byId("survey").value);
     history.replaceState(null, "", `#${place}`);
-    sessionStorage.setItem(placeKey(), place);
+    tell("place", { place: String(place) }).catch(() => {}); // a convenience, and no fault if it fails
   }, KEEP_MS);
 }
 
