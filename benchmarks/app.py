@@ -88,7 +88,7 @@ def drawing(page: Any, scratch: Path, suffix: str) -> Iterator[str]:
             walls_ms, processors_ms = [], []
             for fmin, fmax in BANDS_HZ:
                 place = {
-                    "start": rng.uniform(0, 3600 * HOURS - seconds),
+                    "start": rng.uniform(1, HOURS - 1) * 3600,
                     "seconds": seconds,
                     "fmin": fmin,
                     "fmax": fmax,
@@ -97,10 +97,10 @@ def drawing(page: Any, scratch: Path, suffix: str) -> Iterator[str]:
                 page.goto(f"{label}#{urlencode(place)}")
                 page.wait_for_selector("#canvas img")
                 page.wait_for_selector("text=Filling in", state="hidden")
-                for turn in range(MOVES):
+                for _ in range(MOVES):
                     page.evaluate(WATCH)
                     before = processor_s()
-                    page.keyboard.press("Shift+ArrowLeft" if seconds < 3600 else ("ArrowDown", "ArrowUp")[turn % 2])
+                    page.keyboard.press("ArrowLeft" if seconds < 3600 * HOURS else "ArrowDown")
                     walls_ms.append(page.evaluate("drawn"))
                     processors_ms.append(1000 * (processor_s() - before))
             figures = (f"{np.median(each):4.0f} ms, slowest {max(each):4.0f}" for each in (walls_ms, processors_ms))

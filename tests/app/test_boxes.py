@@ -10,7 +10,7 @@ import tymbal
 from tymbal.app.boxes import Box
 from tymbal.app.labelling import Labels
 from tymbal.app.listing import Listing
-from tymbal.app.looking import look
+from tymbal.app.looking import look, own_labels
 from tymbal.data.marks import event_roll
 from tymbal.review.serving import OutOfDate
 
@@ -87,7 +87,7 @@ def test_own_labels_are_edited_in_a_copy(project, season):
     change(project, NORTH, [call], [call._replace(label="owl")])
     assert {each["label"]: each["calls"] for each in Labels(project).counts()} == {"background": 1, "owl": 1, "wren": 1}
     assert change(project, SOUTH, boxes(project, SOUTH)) == []
-    assert Labels(project).rows()["label"].tolist() == ["background", "owl"]
+    assert Labels(project).rows(own_labels(project.settings())[0])["label"].tolist() == ["background", "owl"]
     assert before == {path: path.read_bytes() for path in season.rglob("*.*")}
 
 

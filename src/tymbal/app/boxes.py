@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -63,8 +62,9 @@ def as_stored(table: Path) -> Annotations:
 
 
 def read_boxes(table: Path, recording: str, expansion: float | None) -> list[Box]:
-    stored = as_stored(table)
-    found = replace(stored, events=[event._replace(file=recording) for event in stored.events], notes=[])
+    """Always from the disk, since some drives' clocks are too coarse to tell two changes apart."""
+    found = parse(open_table(table), None)
+    found.events = [event._replace(file=recording) for event in found.events]
     retime([found], expansion)
     return [Box(each.start, each.end, each.low_hz, each.high_hz, each.label or UNKNOWN) for each in found.events]
 

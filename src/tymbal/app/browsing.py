@@ -36,7 +36,9 @@ def folder_contents(place: str, endings: tuple[str, ...]) -> dict[str, Any]:
         "more": max(len(shown) - _MOST_SHOWN, 0),
         "recordings": len(recordings),
         "some_recordings": sorted(recordings)[:_RECORDINGS_SHOWN],
-        "places": [{"name": "Home" if each == Path.home() else each.name or str(each), "path": str(each)} for each in _places()],
+        "places": [
+            {"name": "Home" if each == Path.home() else each.name or str(each), "path": str(each)} for each in _places()
+        ],
     }
 
 

@@ -7,6 +7,7 @@ import json
 import sqlite3
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
@@ -80,7 +81,9 @@ class Jobs:
         return any(self._is_alive(each.id) for each in ahead)
 
     def start(self, plan: Plan) -> int:
-        """It waits for any earlier job of its kind."""
+        """It waits for any earlier job of its kind, and takes the place in the list of those done or failed."""
+        for job in self._stored("WHERE kind = ? AND status IN ('done', 'failed')", plan.kind):
+            self.forget(job.id)
         with self._opened() as store:
             query = "INSERT INTO jobs (kind, title, command, arguments) VALUES (?, ?, ?, ?)"
             id = store.execute(query, [*plan[:3], json.dumps(plan.arguments)]).lastrowid or 0
@@ -89,7 +92,7 @@ class Jobs:
 
     def carry_on(self, id: int) -> None:
         """Run a job again that has stopped. What it had saved is not done twice."""
-        if self.get(id).status != "done" and not self._is_alive(id):
+        if self.get(id).status != "done" and self._has_ended(id):
             self.update(id, status="waiting", share=0, left_s=None, messages=[], outcome="")
             self._spawn(id)
 
@@ -103,7 +106,7 @@ class Jobs:
 
     def forget(self, id: int) -> None:
         """Take a job that has ended off the list."""
-        if not self._is_alive(id):
+        if self._has_ended(id):
             with self._opened() as store:
                 store.execute("DELETE FROM jobs WHERE id = ?", [id])
             for ending in "lock", "log":
@@ -126,6 +129,13 @@ class Jobs:
 
     def file(self, id: int, ending: str) -> Path:
         return self.project.folder / OWN / f"job-{id}.{ending}"
+
+    def _has_ended(self, id: int) -> bool:
+        """A process takes a moment to go after it has said how its job ended."""
+        deadline = time.monotonic() + _LOCK_WAIT_S * (self.get(id).status not in UNDER_WAY)
+        while (is_alive := self._is_alive(id)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return not is_alive
 
     def _is_alive(self, id: int) -> bool:
         if id in self._started and self._started[id].poll() is None:

@@ -21,7 +21,7 @@ from tymbal.review.serving import OutOfDate
 
 _WHOLE = Box(math.nan, math.nan, math.nan, math.nan, BACKGROUND)
 _NOTHING = Box(0, 0, 0, 0, UNKNOWN)  # keeps a table in the place of labels that were all deleted, and says nothing
-_editing = threading.Lock()
+_editing = threading.RLock()  # also held to read the tables, since Windows cannot replace a file that is open
 
 
 class Labels:
@@ -54,7 +54,8 @@ class Labels:
 
     def edited(self) -> dict[str, Path]:
         """The tables in `boxes` that have rows, by the name of their recording in the project."""
-        paths = {table: events[0].file for table in self._tables() if (events := as_stored(table).events)}
+        with _editing:
+            paths = {table: events[0].file for table in self._tables() if (events := as_stored(table).events)}
         entries = self._listing.at_paths(paths.values())
         return {entries[path].name: table for table, path in paths.items() if path in entries}
 
@@ -69,11 +70,13 @@ class Labels:
         ordered = sorted(calls, key=str.casefold)
         return [{"label": label, "calls": calls[label], "recordings": files[label]} for label in ordered]
 
-    def rows(self) -> pd.DataFrame:
-        """All the labels, as a plain table that `train` reads. Of unmarked time, the boxes say nothing."""
-        entries = {name: self._listing.entry(name) for name in self.edited()}
+    def rows(self, own: Sequence[Row] = ()) -> pd.DataFrame:
+        """The boxes and the user's `own` labels, as a plain table. Of unmarked time, the boxes say nothing."""
+        edited = self.edited()
+        if lost := sorted({*self._tables()} - {*edited.values()}):
+            log.warning(_unused([table.name for table in lost]))
+        entries = {name: self._listing.entry(name) for name in edited}
         replaced = {each.path for each in entries.values()}
-        own = self._listing.labels()
         rows = [row for row in own if row["file"] not in replaced or row.get("absent")]
         shared = {row["file"]: {name: row[name] for name in ("group", "fold", "channel") if name in row} for row in own}
         for entry in entries.values():
@@ -108,12 +111,7 @@ class Labels:
         for name in tables.keys() & homes.keys():
             if as_stored(tables[name]).events[0].file not in [entry.path for entry in homes[name]]:
                 self.change(homes[name][0], [], [])
-        if lost := sorted(tables.keys() - homes.keys()):
-            return [
-                f"Not used, since their recordings are in none of the folders: the boxes in "
-                f"{count(len(lost), 'table')}, such as {BOXES}/{lost[0]}. Add the folder where those lie now."
-            ]
-        return []
+        return [_unused(lost)] if (lost := sorted(tables.keys() - homes.keys())) else []
 
     def _own_boxes(self, entry: Entry) -> list[Box]:
         rows = [row for row in self._listing.labels_of(entry.name) if not row.get("absent")]
@@ -128,6 +126,13 @@ class Labels:
 
     def _tables(self) -> list[Path]:
         return sorted(self._folder.glob(f"[!.]*{ENDING}"))
+
+
+def _unused(tables: list[str]) -> str:
+    return (
+        f"Not used, since their recordings were not found: the boxes in {count(len(tables), 'table')}, such as "
+        f"{BOXES}/{tables[0]}. On Start, add the folder where those lie now, or look again."
+    )
 
 
 def _as_box(row: Row) -> Box:

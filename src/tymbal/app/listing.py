@@ -19,7 +19,7 @@ CREATE TABLE IF NOT EXISTS labels (name TEXT, label TEXT, absent INTEGER, row TE
 CREATE INDEX IF NOT EXISTS labels_by_name ON labels (name);
 CREATE TABLE IF NOT EXISTS findings (topic TEXT PRIMARY KEY, found TEXT);
 """
-Row = dict[str, Any]  # of `read_labels`, without its file
+Row = dict[str, Any]  # of `read_labels`, without its empty cells
 
 
 class Entry(NamedTuple):
@@ -77,12 +77,6 @@ class Listing:
     def labels_of(self, name: str) -> list[Row]:
         with self._opened() as store:
             return [json.loads(row) for (row,) in store.execute("SELECT row FROM labels WHERE name = ?", [name])]
-
-    def labels(self) -> list[Row]:
-        """All the user's own labels, each with its `file`."""
-        with self._opened() as store:
-            rows = store.execute("SELECT path, row FROM labels JOIN recordings USING (name) ORDER BY labels.rowid")
-            return [{"file": os.fsdecode(path)} | json.loads(row) for path, row in rows]
 
     def label_counts(self, without: Collection[str]) -> dict[str, tuple[int, int]]:
         """For each of the user's own labels, how often it is present and in how many recordings, other than these."""

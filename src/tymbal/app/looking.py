@@ -40,10 +40,10 @@ def look(project: Project) -> None:
     settings, listing, problems = project.settings(), Listing(project), list[str]()
     with progress("Finding the recordings", 1):
         found = {folder: list(walk(folder, AUDIO_SUFFIXES)) for folder in settings.recordings if folder.is_dir()}
-        own, label_problems = _own_labels(settings)
+        own, label_problems = own_labels(settings)
         entries = _named(settings, [*itertools.chain(*found.values()), *(row["file"] for row in own)], listing)
         names = {entry.path: entry.name for entry in entries}
-        listing.put(entries, [(names[row.pop("file")], row) for row in own])
+        listing.put(entries, [(names[row["file"]], row) for row in own])
         with portion(0.5 if own else 1):
             entries = _with_sites(_opened(entries, settings, listing), project, problems)
         listing.put(entries)
@@ -52,12 +52,12 @@ def look(project: Project) -> None:
         listing.put_findings("recordings", _of_recordings(settings, found, entries, problems))
         listing.put_findings("labels", {"classes": [], "problems": label_problems})
         if own:
-            listing.put_findings("labels", _of_labels(listing, settings, label_problems))
+            listing.put_findings("labels", _of_labels(own, settings, label_problems))
     listing.put_findings("settings", repr(settings))
 
 
-def _own_labels(settings: Settings) -> tuple[list[Row], list[str]]:
-    """The rows of the user's labels, without their empty cells; and what went wrong."""
+def own_labels(settings: Settings) -> tuple[list[Row], list[str]]:
+    """The rows of the user's labels, and what went wrong in reading them."""
     options, rows, problems = settings.options, [], []
     negative = tuple(name.strip() for name in options.get("negative", "").split(",") if name.strip())
     declared = Declared(options.get("class_name"), negative, options.get("complete", False))
@@ -199,9 +199,9 @@ def _problems(settings: Settings, found: dict[Path, list[str]], entries: list[En
         )
 
 
-def _of_labels(listing: Listing, settings: Settings, problems: list[str]) -> dict[str, Any]:
+def _of_labels(own: list[Row], settings: Settings, problems: list[str]) -> dict[str, Any]:
     try:
-        found = tymbal.inspect(Labels.as_table(listing.labels()), **settings.given("expansion"))
+        found = tymbal.inspect(Labels.as_table(own), **settings.given("expansion"))
     except TymbalError as error:
         return {"classes": [], "problems": [*problems, str(error)]}
     assert isinstance(found, Inspection)

@@ -17,6 +17,7 @@ from tymbal.app.project import MODELS, SETTINGS_FILE, SURVEYS
 from tymbal.app.session import OpenProject
 from tymbal.report.markup import FILE_NAME as REPORT
 from tymbal.report.markup import POLICY
+from tymbal.report.publishing import republish
 from tymbal.review.serving import Json, body, guarded_app, handed_to, value
 
 _STATIC, _REVIEW_STATIC = Path(__file__).with_name("static"), Path(__file__).parents[1] / "review" / "static"
@@ -143,6 +144,8 @@ def _result_file(folder: str, name: str) -> Response:
     if not name.endswith((f"/{REPORT}", ".csv", ".selections.txt")):
         abort(404, "Only reports and tables can be fetched.")
     is_report = name.endswith(REPORT)
+    if is_report and folder == SURVEYS:  # so that it counts the verdicts, as it does after `tymbal review`
+        republish(g.open.project.survey(name.partition("/")[0]))
     answer = send_from_directory(g.open.project.folder / folder, name, as_attachment=not is_report)
     if is_report:
         answer.headers["Content-Security-Policy"] = (

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import tymbal
 from tymbal._common.errors import DataError
 from tymbal._common.files import portable_name
-from tymbal._common.progress import count
+from tymbal._common.progress import count, log
 from tymbal.app.planning import EXAMPLES
 from tymbal.app.project import INDEX, MODELS, SCAN_OPTIONS, SEARCH_OPTIONS, SURVEYS, Project
 from tymbal.survey.store import Survey
@@ -36,12 +36,10 @@ def _look(project: Project) -> str:
 def _search(project: Project, name: str, label: str, examples: list[dict[str, Any]] | None) -> str:
     import pandas as pd
 
-    from tymbal.app.labelling import Labels
-
     def rows() -> pd.DataFrame:
         if examples:
             return pd.DataFrame(examples)
-        if (table := (table := Labels(project).rows())[table["label"] == label]).empty:
+        if (table := (table := _all_labels(project))[table["label"] == label]).empty:
             raise DataError(f"Nothing is labelled {label!r}. Draw a box around one such call.")
         return table.drop(columns=["group", "fold"], errors="ignore")
 
@@ -53,13 +51,11 @@ def _search(project: Project, name: str, label: str, examples: list[dict[str, An
 
 
 def _train(project: Project, name: str, recipe: str, surveys: list[str]) -> str:
-    from tymbal.app.labelling import Labels
-
     settings = project.settings()
     for each in surveys:
         with Survey(project.survey(each)) as survey:
             settings.require_chosen((file.path for file in survey.stored().values() if file.counted), each)
-    table = _written_once(project, Path(MODELS, f"{name}.csv"), Labels(project).rows)
+    table = _written_once(project, Path(MODELS, f"{name}.csv"), lambda: _all_labels(project))
     reviews = [Path(SURVEYS, each) for each in surveys]
     model = tymbal.train(
         table, Path(MODELS, f"{name}.tymbal"), recipe=recipe, reviews=reviews, **settings.given("expansion")
@@ -82,6 +78,17 @@ def _scan(project: Project, name: str, model: str, folders: list[str], min_score
     project.settings().require_chosen((clip.name for clip in clips), name)
     with tymbal.load(project.model(model)).survey(clips, Path(SURVEYS, name), request) as (results, _):
         return summary(results.recordings)
+
+
+def _all_labels(project: Project) -> "pd.DataFrame":
+    """The user's own are read again, since they may have been edited since the last look."""
+    from tymbal.app.labelling import Labels
+    from tymbal.app.looking import own_labels
+
+    own, problems = own_labels(project.settings())
+    for problem in problems:
+        log.warning(problem)
+    return Labels(project).rows(own)
 
 
 def _written_once(project: Project, path: Path, rows: Callable[[], "pd.DataFrame"]) -> Path:

@@ -40,5 +40,8 @@ export function nudge(along, up, isSizing) {
 document.addEventListener("keyup", ({ key }) => {
   const { draft, adjusting } = marks;
   if (!adjusting || !key.startsWith("Arrow")) return;
-  act(() => marks.selected && keyOf(draft) !== keyOf(marks.selected) && change([marks.selected], [draft], `Saved. ${HOW}`));
+  act(
+    () =>
+      marks.selected && keyOf(draft) !== keyOf(marks.selected) && change([marks.selected], [draft], `Saved. ${HOW}`),
+  );
 });

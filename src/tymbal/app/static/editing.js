@@ -17,7 +17,8 @@ export const edits = new EventTarget();
 
 // A tab's session storage is its own, and outlasts a reload.
 const stack = (which) => JSON.parse(sessionStorage.getItem(`${which} ${project.folder}`) ?? "[]");
-const keep = (which, steps) => sessionStorage.setItem(`${which} ${project.folder}`, JSON.stringify(steps.slice(-MOST_UNDONE)));
+const keep = (which, steps) =>
+  sessionStorage.setItem(`${which} ${project.folder}`, JSON.stringify(steps.slice(-MOST_UNDONE)));
 
 /** The boxes that `others` lacks, where equal boxes count one by one. */
 function without(boxes, others) {
@@ -28,7 +29,11 @@ function without(boxes, others) {
 /** Returns the step as the server took it, with its own rounding. */
 async function send({ name, remove, add }) {
   try {
-    const { before, boxes } = await tell("recording/boxes", { remove: remove.map(asBox), add: add.map(asBox) }, { name });
+    const { before, boxes } = await tell(
+      "recording/boxes",
+      { remove: remove.map(asBox), add: add.map(asBox) },
+      { name },
+    );
     const step = { name, remove: without(before, boxes), add: without(boxes, before) };
     const calls = step.add.filter((box) => !isChecked(box));
     const selected = calls.length === 1 ? calls[0] : marks.selected;
@@ -82,13 +87,22 @@ export async function accept(all) {
 export async function toggleChecked() {
   const [start, end] = [view.start, view.end];
   const stretch = (start, end) => ({ start, end, low_hz: 0, high_hz: view.recording.rate_hz / 2, label: CHECKED });
-  const touched = marks.boxes.filter((box) => isChecked(box) && box.end >= start - TOUCHING_S && box.start <= end + TOUCHING_S);
+  const touched = marks.boxes.filter(
+    (box) => isChecked(box) && box.end >= start - TOUCHING_S && box.start <= end + TOUCHING_S,
+  );
   if (isViewChecked()) {
     const rest = touched.flatMap((box) => [stretch(box.start, start), stretch(end, box.end)]);
-    return change(touched, rest.filter((box) => box.end - box.start > TOUCHING_S), "Saved: this stretch is no longer checked.");
+    return change(
+      touched,
+      rest.filter((box) => box.end - box.start > TOUCHING_S),
+      "Saved: this stretch is no longer checked.",
+    );
   }
   if (!isComplete()) throw new Error("Nothing was saved, as not all of this stretch is drawn. Wait, or zoom in.");
-  const whole = stretch(Math.min(start, ...touched.map((box) => box.start)), Math.max(end, ...touched.map((box) => box.end)));
+  const whole = stretch(
+    Math.min(start, ...touched.map((box) => box.start)),
+    Math.max(end, ...touched.map((box) => box.end)),
+  );
   await change(touched, [whole], "Saved: in this stretch, whatever has no box is no call.");
 }
 

@@ -51,7 +51,9 @@ export function openFrame(screen, watcher) {
     return element("li", "", step);
   });
   const [name, busy] = [element("span", ""), link("", "", "busy")];
-  const home = Object.assign(link(element("b", "", "tymbal"), `${root}../../home`, "project"), { title: "All projects" });
+  const home = Object.assign(link(element("b", "", "tymbal"), `${root}../../home`, "project"), {
+    title: "All projects",
+  });
   home.append(name);
   const frame = Object.assign(element("div", "", home, element("ul", "", ...steps), busy), { id: "frame" });
   frame.setAttribute("role", "navigation");
@@ -72,9 +74,14 @@ export function openFrame(screen, watcher) {
 export function showNext(words, ...ways) {
   const control = ([text, to], place) => {
     const look = place ? "" : "main";
-    return typeof to === "function" ? button(text, to, look) : link(text, to in SCREENS ? root + to : to, `button ${look}`);
+    return typeof to === "function"
+      ? button(text, to, look)
+      : link(text, to in SCREENS ? root + to : to, `button ${look}`);
   };
-  fill("next-step", [words, ways], () => [element("p", "", element("b", "", "Next"), " ", words), ...ways.map(control)]);
+  fill("next-step", [words, ways], () => [
+    element("p", "", element("b", "", "Next"), " ", words),
+    ...ways.map(control),
+  ]);
 }
 
 /** What does the same in a terminal. Where room is short, it is `folded` until asked for. */
@@ -84,7 +91,11 @@ export function showCommand(line, note = "", folded = false) {
       await navigator.clipboard.writeText(line).catch(complain);
       copy.textContent = "Copied";
     });
-    const parts = [element("pre", "", element("code", "", line)), element("p", "", `In the project’s folder. ${note}`), copy];
+    const parts = [
+      element("pre", "", element("code", "", line)),
+      element("p", "", `In the project’s folder. ${note}`),
+      copy,
+    ];
     const details = element("details", "", element("summary", "", "The same as a command"), ...parts);
     return Object.assign(details, { open: !folded });
   });

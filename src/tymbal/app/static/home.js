@@ -10,7 +10,13 @@ const open = async (which) => location.assign((await post("projects", which)).ad
 
 act(async () => {
   const { home, projects } = await get("projects");
-  const rows = projects.map(({ name, path }) => row(name, path, button("Open", () => act(() => open({ path })))));
+  const rows = projects.map(({ name, path }) =>
+    row(
+      name,
+      path,
+      button("Open", () => act(() => open({ path }))),
+    ),
+  );
   byId("known").hidden = !rows.length;
   byId("projects").replaceChildren(...rows);
   byId("within").textContent = home;
@@ -22,8 +28,13 @@ byId("new").onsubmit = (event) => {
   act(() => open({ name: byId("title").value, within: byId("within").textContent }));
 };
 byId("elsewhere").onclick = () =>
-  pick({ title: "Where new projects go", verb: "Use this folder", onPick: (path) => (byId("within").textContent = path) });
-byId("open").onclick = () => pick({ title: "Open a project", verb: "Open this folder", onPick: (path) => open({ path }) });
+  pick({
+    title: "Where new projects go",
+    verb: "Use this folder",
+    onPick: (path) => (byId("within").textContent = path),
+  });
+byId("open").onclick = () =>
+  pick({ title: "Open a project", verb: "Open this folder", onPick: (path) => open({ path }) });
 byId("demo").onclick = () =>
   act(async () => {
     say("Making some synthetic recordings…");

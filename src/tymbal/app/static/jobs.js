@@ -33,8 +33,8 @@ class JobCard {
     const [busy, done] = [isUnderWay(job), job.status === "done"];
     this.node.className = `job ${job.status}`;
     this.cancel.hidden = this.bar.hidden = !busy;
-    this.forget.hidden = busy;
-    this.again.hidden = busy || done;
+    this.forget.hidden = busy || (done && job.kind !== "test"); // what comes next follows from the others
+    this.again.hidden = busy || done || (job.status === "failed" && job.kind === "train"); // it would keep its labels
     this.again.textContent = job.status === "failed" ? "Try again" : "Carry on";
     this.onward.hidden = !(done && job.kind === "search");
     if (job.share) this.bar.value = job.share;
@@ -53,15 +53,18 @@ class JobCard {
 export function notesOf({ messages }, open = false) {
   const warnings = messages.filter(([isWarning]) => isWarning).length;
   const notes = messages.length - warnings;
-  const title = [warnings && counted(warnings, "warning"), notes && counted(notes, "note")].filter(Boolean).join(" and ");
+  const title = [warnings && counted(warnings, "warning"), notes && counted(notes, "note")]
+    .filter(Boolean)
+    .join(" and ");
   const items = messages.map(([isWarning, words]) => element("li", isWarning ? "warning" : "", words));
   const summary = element("summary", warnings ? "warning" : "", title);
   return title ? [Object.assign(element("details", "notes", summary, element("ul", "", ...items)), { open })] : [];
 }
 
-/** Of those that have succeeded, only the newest job is shown, and only if it is the newest of all. */
+/** Returns the jobs of this kind, newest first. One that is done is shown only if it is the newest. */
 export function showJobs(kind, { whenDone = true } = {}) {
-  const own = project.jobs.filter((job) => job.kind === kind);
+  // A look takes the place of the one before it.
+  const own = project.jobs.filter((job) => job.kind === kind).slice(0, kind === "look" ? 1 : Infinity);
   const shown = own.filter((job, place) => job.status !== "done" || (whenDone && !place));
   const nodes = shown.map((job) => {
     if (!cards.has(job.id)) cards.set(job.id, new JobCard(job));

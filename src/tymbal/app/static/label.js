@@ -20,18 +20,25 @@ import { loadDetections, offerSurveys, visit, visitFirst } from "./visiting.js";
 
 const inTurn = (action) => (event) => act(() => action(event));
 const ifOpen = (action) => (event) => isOpen() && action(event);
-const withBox = (action) => inTurn(() => (marks.selected ? action(marks.selected) : say("Select a box first: click it, or press N.")));
+const withBox = (action) =>
+  inTurn(() => (marks.selected ? action(marks.selected) : say("Select a box first: click it, or press N.")));
 const neighbour = (side) => inTurn(() => view.recording?.[side] && visit({ name: view.recording[side] }));
 
 function zoomBy(factor) {
   const { selected } = marks;
-  zoom(factor, selected && isInView(selected) ? Math.min(Math.max((selected.start + selected.end) / 2, view.start), view.end) : undefined);
+  zoom(
+    factor,
+    selected && isInView(selected)
+      ? Math.min(Math.max((selected.start + selected.end) / 2, view.start), view.end)
+      : undefined,
+  );
 }
 
 /** From the selected mark if it is in view, and otherwise from the view's near edge. */
 function selectNext(direction) {
   const [all, { selected }] = [selectable(), marks];
-  const fromEdge = direction > 0 ? all.find((mark) => mark.end >= view.start) : all.findLast((mark) => mark.start <= view.end);
+  const fromEdge =
+    direction > 0 ? all.find((mark) => mark.end >= view.start) : all.findLast((mark) => mark.start <= view.end);
   const mark = selected && isInView(selected) ? all[all.indexOf(selected) + direction] : fromEdge;
   if (!mark) return say(`There is no ${direction > 0 ? "later" : "earlier"} one in this recording.`);
   select(mark);
@@ -61,7 +68,11 @@ const BUTTONS = {
   draw: inTurn(ifOpen(newBox)),
   accept: inTurn((event) => accept(event.shiftKey)),
   rename: askName,
-  delete: withBox((box) => (isDetection(box) ? say("A detection is not saved until you accept it.") : change([box], [], "Deleted. Z brings it back."))),
+  delete: withBox((box) =>
+    isDetection(box)
+      ? say("A detection is not saved until you accept it.")
+      : change([box], [], "Deleted. Z brings it back."),
+  ),
   like: withBox((box) => (stop(), findMore({ recording: view.recording.name, box: asBox(box) }))),
   check: inTurn(ifOpen(toggleChecked)),
   undo: inTurn((event) => takeBack(event.shiftKey ? "redo" : "undo", visit)),
@@ -136,7 +147,10 @@ let started = false;
 openFrame("label", () => {
   if (started) return offerSurveys();
   started = project.total > 0;
-  Object.assign(byId("trouble"), { hidden: started, textContent: "There are no recordings yet. Add a folder on Start." });
+  Object.assign(byId("trouble"), {
+    hidden: started,
+    textContent: "There are no recordings yet. Add a folder on Start.",
+  });
   if (started) act(visitFirst);
   return loadNames();
 });

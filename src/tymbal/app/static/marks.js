@@ -22,8 +22,10 @@ export const isDetection = (mark) => Boolean(mark) && "score" in mark;
 /** The detections that were not judged wrong, and that no box of their name covers. */
 export function suggestions() {
   const byLabel = Map.groupBy(marks.boxes, (box) => box.label);
-  const covers = (found, middle) => byLabel.get(found.label)?.some((box) => box.start <= middle && middle <= box.end);
-  return marks.detections.filter((found) => found.verdict !== "wrong" && !covers(found, (found.start + found.end) / 2));
+  const shared = (one, other) => Math.min(one.end, other.end) - Math.max(one.start, other.start);
+  const covers = (box, found) => 2 * shared(box, found) >= Math.min(box.end - box.start, found.end - found.start);
+  const isNew = (found) => !byLabel.get(found.label)?.some((box) => covers(box, found));
+  return marks.detections.filter((found) => found.verdict !== "wrong" && isNew(found));
 }
 
 let listed = []; // what can be selected, in order of time
@@ -45,7 +47,11 @@ export const select = (selected) => setMarks({ selected, draft: null, adjusting:
 
 function node(mark, isSelected) {
   const [found, checked] = [isDetection(mark), isChecked(mark) && !isSelected];
-  const words = checked ? "✓ checked" : found ? `${mark.verdict === "right" ? "✓ " : ""}${mark.label} ${mark.score.toFixed(2)}` : mark.label;
+  const words = checked
+    ? "✓ checked"
+    : found
+      ? `${mark.verdict === "right" ? "✓ " : ""}${mark.label} ${mark.score.toFixed(2)}`
+      : mark.label;
   const made = element("div", "mark", ...(words ? [element("b", "", words)] : []));
   const isHigh = mark.high_hz > view.fmax - 0.05 * (view.fmax - view.fmin);
   const looks = { found, checked, selected: isSelected, adjusting: isSelected && marks.adjusting, high: isHigh };
@@ -81,7 +87,9 @@ function drawStrip() {
   const step = (time) => Math.round((STRIP_STEPS * time) / view.recording.seconds);
   const all = isOpen() ? [...marks.boxes.filter(isChecked), ...listed] : [];
   const apart = new Map(all.map((mark) => [`${kindOf(mark)} ${step(mark.start)} ${step(mark.end)}`, mark]));
-  byId("ticks").replaceChildren(...[...apart.values()].map((mark) => onStrip(element("i", kindOf(mark)), mark.start, mark.end)));
+  byId("ticks").replaceChildren(
+    ...[...apart.values()].map((mark) => onStrip(element("i", kindOf(mark)), mark.start, mark.end)),
+  );
 }
 
 moves.addEventListener("move", () => {

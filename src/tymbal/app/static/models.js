@@ -10,7 +10,10 @@ const KINDS = { fast: "Quick", events: "Thorough", search: "From a search" };
 let shownFor = null;
 
 export async function showModels() {
-  const state = JSON.stringify([project.models, project.jobs.filter((job) => job.status === "done").length]);
+  const state = JSON.stringify([
+    project.models,
+    project.jobs.filter((job) => job.status === "done").map((job) => job.id),
+  ]);
   if (shownFor === (shownFor = state)) return;
   const { models } = await ask("models");
   fill("models", models, () => models.map(card));
@@ -24,11 +27,19 @@ function card({ file, name, made, recipe, data, held_out, classes, methods, labe
     const address = `${root}files/${report.split("/").map(encodeURIComponent).join("/")}`;
     top.append(Object.assign(link("Open its report", address), { target: "_blank" }));
   } else if (labels) {
-    const test = button("Test it fully", () => act(() => tell("jobs/test", { model: file }).then(refresh).then(() => scrollTo(0, 0))));
-    test.title = "Train on part of its labels and test on the rest, in turn, and write a report. Verdicts take no part.";
+    const test = button("Test it fully", () =>
+      act(() =>
+        tell("jobs/test", { model: file })
+          .then(refresh)
+          .then(() => scrollTo(0, 0)),
+      ),
+    );
+    test.title =
+      "Train on part of its labels and test on the rest, in turn, and write a report. Verdicts take no part.";
     top.append(test);
   }
-  const shown = (format, key) => (each) => (each[key] === null || each[key] === undefined ? "–" : format(each[key], each));
+  const shown = (format, key) => (each) =>
+    each[key] === null || each[key] === undefined ? "–" : format(each[key], each);
   const columns = [
     ["Name", (each) => each.label],
     ["Learned from", shown(grouped, "calls" in classes[0] ? "calls" : "clips"), true],

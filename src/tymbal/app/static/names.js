@@ -75,14 +75,20 @@ export function useNameAt(place) {
 
 export function askName() {
   const names = listed().map(({ label }) => ({ name: label, value: label }));
-  const options = marks.selected ? [...names, { name: UNKNOWN, value: UNKNOWN, note: "neither for nor against" }] : names;
+  const options = marks.selected
+    ? [...names, { name: UNKNOWN, value: UNKNOWN, note: "neither for nor against" }]
+    : names;
   const question = marks.selected ? "What is it?" : "What will the next boxes be?";
   choose({ question, options, chosen: pen, allowNew: true, onChoice: (label) => act(() => useName(label)) });
 }
 
 /** Until there is a name, a box is saved as unknown, and its name is asked for. */
 export async function addBox(box) {
-  await change([], [{ ...box, label: pen ?? UNKNOWN }], pen ? `Saved: ${pen}. L gives it another name.` : "Saved, with no name yet.");
+  await change(
+    [],
+    [{ ...box, label: pen ?? UNKNOWN }],
+    pen ? `Saved: ${pen}. L gives it another name.` : "Saved, with no name yet.",
+  );
   if (!pen) askName();
 }
 

@@ -11,12 +11,18 @@ import { button, moveFocusIn } from "./parts.js";
  * Without `verb`, only a file can be picked.
  */
 export function pick({ title, kind = "", verb = "", onPick }) {
-  const path = Object.assign(element("input", ""), { spellcheck: false, placeholder: "Paste a path, then press Enter" });
+  const path = Object.assign(element("input", ""), {
+    spellcheck: false,
+    placeholder: "Paste a path, then press Enter",
+  });
   path.setAttribute("aria-label", "Path");
   const [places, list, status] = [element("p", "buttons places"), element("ul", "picks"), element("span", "")];
   status.setAttribute("role", "status");
   const up = button("↑ Up");
-  const take = Object.assign(button(verb, () => finish(path.value), "main"), { hidden: !verb });
+  const take = Object.assign(
+    button(verb, () => finish(path.value), "main"),
+    { hidden: !verb },
+  );
   const cancel = button("Cancel");
   cancel.dataset.closes = "";
   const rows = [places, element("p", "buttons", up, path), list, element("p", "buttons", status, cancel, take)];
@@ -41,7 +47,10 @@ export function pick({ title, kind = "", verb = "", onPick }) {
     sessionStorage.setItem("folder", (path.value = found.path));
     places.replaceChildren(...found.places.map((each) => button(each.name, () => enter(each.path, path))));
     Object.assign(up, { disabled: !found.parent, onclick: () => enter(found.parent, up) });
-    list.replaceChildren(...found.entries.map(entry), ...found.some_recordings.map((name) => element("li", "file", name)));
+    list.replaceChildren(
+      ...found.entries.map(entry),
+      ...found.some_recordings.map((name) => element("li", "file", name)),
+    );
     list.scrollTop = 0;
     const here = found.recordings ? `${counted(found.recordings, "recording")} here. ` : "";
     say(here + (found.more ? `${grouped(found.more)} more names are not shown.` : ""), false, status);

@@ -54,7 +54,8 @@ async function playBox({ start, end, low_hz, high_hz }, own) {
 
 /** Each part is loaded while the one before it plays. Calls are taken to lie in the lower half of the band. */
 async function playOn(own) {
-  const from = (start) => load({ start, end: view.recording.seconds, fmin: view.fmin, fmax: (view.fmin + view.fmax) / 2 });
+  const from = (start) =>
+    load({ start, end: view.recording.seconds, fmin: view.fmin, fmax: (view.fmin + view.fmax) / 2 });
   const isLeft = (time) => time < view.recording.seconds - view.recording.shortest_s;
   const onTime = (time) => {
     const wasInView = view.cursor <= view.end;
@@ -63,7 +64,7 @@ async function playOn(own) {
     showCursor();
   };
   if (byId("cursor").hidden || !isLeft(view.cursor)) view.cursor = view.start;
-  for (let next = from(view.cursor); next; ) {
+  for (let next = from(view.cursor); next;) {
     const part = await next;
     if (playing !== own) return;
     next = part.end > part.start && isLeft(part.end) ? from(part.end) : null;

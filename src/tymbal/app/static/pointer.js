@@ -37,8 +37,13 @@ function stretched(box, edges, { time, hz }) {
 /** Of the marks at a point, the briefest, so that one inside another can be reached. */
 function markAt({ time, hz }) {
   const near = (NEAR_PX * length()) / canvas.clientWidth;
-  const holds = (mark) => mark.start - near <= time && time <= mark.end + near && mark.low_hz <= hz && hz <= mark.high_hz;
-  return selectable().filter(holds).sort((a, b) => a.end - a.start - (b.end - b.start))[0] ?? null;
+  const holds = (mark) =>
+    mark.start - near <= time && time <= mark.end + near && mark.low_hz <= hz && hz <= mark.high_hz;
+  return (
+    selectable()
+      .filter(holds)
+      .sort((a, b) => a.end - a.start - (b.end - b.start))[0] ?? null
+  );
 }
 
 /** Follow the pointer until its button is let go. */

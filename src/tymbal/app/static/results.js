@@ -22,14 +22,17 @@ async function show() {
   byId("survey").hidden = !ready.length;
   showCommand(chosen()?.commands.export ?? "");
   if (!ready.length) showNext("There are no detections until a model has scanned the recordings.", ["Scan", "scan"]);
-  else if (shownFor !== (shownFor = JSON.stringify(chosen()))) await showSurvey(await get(`${reviewOf(chosen().name)}api/species`));
+  else if (shownFor !== (shownFor = JSON.stringify(chosen())))
+    await showSurvey(await get(`${reviewOf(chosen().name)}api/species`));
   await showModels();
 }
 
 async function showSurvey(species) {
   const { name, report, search } = chosen();
-  const judging = (state) => `${reviewOf(name)}#${new URLSearchParams({ label: state.label, order: nextStep(state)[1] })}`;
-  const step = (state) => (nextStep(state)[1] ? link(nextStep(state)[0], judging(state), "button") : nextStep(state)[0]);
+  const judging = (state) =>
+    `${reviewOf(name)}#${new URLSearchParams({ label: state.label, order: nextStep(state)[1] })}`;
+  const step = (state) =>
+    nextStep(state)[1] ? link(nextStep(state)[0], judging(state), "button") : nextStep(state)[0];
   const columns = [
     ["Species", (state) => state.label],
     ["Threshold", (state) => [thresholdOf(state)[0], hint(thresholdOf(state)[1])]],
@@ -45,23 +48,29 @@ async function showSurvey(species) {
   byId("last").hidden = !tables.length;
   const unsampled = species.states.find((state) => state.lacking);
   if (search) showNext("A search lists only its best matches. To count calls, scan with a model.", ["Scan", "scan"]);
-  else if (unsampled) showNext(`Judge a sample of ${unsampled.label}, which sets its threshold. Or export as it is.`, ["Review", judging(unsampled)]);
+  else if (unsampled)
+    showNext(`Judge a sample of ${unsampled.label}, which sets its threshold. Or export as it is.`, [
+      "Review",
+      judging(unsampled),
+    ]);
   else if (!tables.length) showNext("Export the tables.");
   else showNext("Take the tables below. Or train again: your verdicts make a better model.", ["Train", "train"]);
-  await showMatrix();
+  await showMatrix(byId("species").value || species.states.find((state) => state.kept)?.label);
 }
 
-async function showMatrix() {
-  const found = await ask(`exports/${encodeURIComponent(chosen().name)}`, { species: byId("species").value });
+async function showMatrix(wanted = "") {
+  const found = await ask(`exports/${encodeURIComponent(chosen().name)}`, { species: wanted });
   const { species, shown, rows: [dates, ...sites] = [], whole } = found;
   byId("tabled").hidden = byId("matrix").hidden = !shown;
+  const more = whole ? "" : " The file holds more than is shown.";
   byId("key").textContent = shown
-    ? `1: detected. 0: listened for, and not detected. NA: no audio.${whole ? "" : " The file holds more than is shown."}`
+    ? `1: detected. 0: listened for, and not detected. NA: no audio.${more}`
     : "There is no site-by-date table, since no recording has a start time.";
   if (!shown) return;
   byId("species").replaceChildren(...species.map((name) => new Option(name, name, false, name === shown)));
   for (const id of ["occupancy", "effort"]) byId(id).href = fileOf("reviewed", id, `${shown}.csv`);
-  const cell = (text, place) => (place ? element("td", { 1: "heard", NA: "silent" }[text] ?? "", text) : element("th", "", text));
+  const cell = (text, place) =>
+    place ? element("td", { 1: "heard", NA: "silent" }[text] ?? "", text) : element("th", "", text);
   const head = element("thead", "", element("tr", "", ...dates.map((date) => element("th", "", date))));
   const body = element("tbody", "", ...sites.map((cells) => element("tr", "", ...cells.map(cell))));
   byId("matrix").replaceChildren(element("table", "", head, body));
@@ -72,7 +81,7 @@ byId("surveys").onchange = () => {
   say("", false, byId("exported"));
   refresh();
 };
-byId("species").onchange = () => act(showMatrix);
+byId("species").onchange = () => act(() => showMatrix(byId("species").value));
 byId("export-form").onsubmit = (event) => {
   event.preventDefault();
   exportAndSay(`${reviewOf(chosen().name)}api/export`, showSurvey);

@@ -8,7 +8,11 @@ import { pick } from "./picker.js";
 import { offerJob } from "./starting.js";
 
 const NAMED = 6;
-const request = (form) => ({ model: form.get("model"), folders: form.getAll("folders"), doubtful: form.has("doubtful") });
+const request = (form) => ({
+  model: form.get("model"),
+  folders: form.getAll("folders"),
+  doubtful: form.has("doubtful"),
+});
 const showPlan = offerJob("scan", request);
 let models = [];
 let modelsFor = null;
@@ -27,16 +31,21 @@ async function show() {
   showNext(...next(latest, busy));
   if (modelsFor !== String(project.models)) [{ models }, modelsFor] = [await ask("models"), String(project.models)];
   const usable = models.filter((model) => !model.problem);
-  fill("models", usable, () => usable.map((model, place) => choice("radio", "model", model.file, !place, ...about(model))));
+  fill("models", usable, () =>
+    usable.map((model, place) => choice("radio", "model", model.file, !place, ...about(model))),
+  );
   byId("go").disabled = busy || !usable.length || !project.recordings.length;
-  await showPlan([project.surveys.length, project.jobs.length]);
+  await showPlan([project.surveys.length, project.jobs.map((job) => job.id)]);
 }
 
 function about({ name, made, classes, held_out, data }) {
   const labels = classes.filter((each) => each.threshold !== null).map((each) => each.label);
   const finds = labels.slice(0, NAMED).join(", ") + (labels.length > NAMED ? ` and ${labels.length - NAMED} more` : "");
   const score = held_out ? held_out.verdict.split("\n")[0] : "It has no held-out score.";
-  return [element("b", "", name), ...[`Finds ${finds}. Made ${made}, from ${data}.`, score].map((text) => element("span", "", text))];
+  return [
+    element("b", "", name),
+    ...[`Finds ${finds}. Made ${made}, from ${data}.`, score].map((text) => element("span", "", text)),
+  ];
 }
 
 function next(latest, busy) {
@@ -45,9 +54,17 @@ function next(latest, busy) {
   if (busy) return ["Wait for the scan. It saves its results as it goes."];
   if (latest?.status !== "done") return ["Choose a model below, and scan."];
   const review = `${reviewOf(latest.arguments.name)}#order=sample`;
-  return ["Listen to a sample of the detections, to learn how far to trust them.", ["Review", review], ["Results", "results"]];
+  return [
+    "Listen to a sample of the detections, to learn how far to trust them.",
+    ["Review", review],
+    ["Results", "results"],
+  ];
 }
 
 byId("take").onclick = () =>
-  pick({ title: "A model file, to copy into the project", kind: "model", onPick: (path) => tell("models", { path }).then(refresh) });
+  pick({
+    title: "A model file, to copy into the project",
+    kind: "model",
+    onPick: (path) => tell("models", { path }).then(refresh),
+  });
 openFrame("scan", show);

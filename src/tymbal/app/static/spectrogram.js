@@ -63,7 +63,14 @@ async function load() {
   const span = { ...view };
   const image = Object.assign(new Image(), { src: address(span) });
   const asked = address(span);
-  const problem = await image.decode().then(() => "", () => fetched(asked).then(() => "", (error) => error.message));
+  const problem = await image.decode().then(
+    () => "",
+    () =>
+      fetched(asked).then(
+        () => "",
+        (error) => error.message,
+      ),
+  );
   loading = false;
   const isLatest = isOpen() && asked === address(view);
   const { at_once_s, in_full_s } = span.recording;
@@ -71,7 +78,12 @@ async function load() {
   if (span.recording !== view.recording) return load();
   if (problem) showTrouble(problem);
   else if (seconds <= at_once_s) put(image, span);
-  else put(image, span, seconds > in_full_s ? "Only glimpses, so calls may be missing. Zoom in to see all." : "Filling in…");
+  else
+    put(
+      image,
+      span,
+      seconds > in_full_s ? "Only glimpses, so calls may be missing. Zoom in to see all." : "Filling in…",
+    );
   if (!isLatest) return load();
   if (!problem && at_once_s < seconds && seconds <= in_full_s) loadInFull(span);
 }
@@ -80,7 +92,10 @@ function loadInFull(span) {
   const image = new Image();
   const timer = setTimeout(() => {
     image.src = address(span, { in_full: true });
-    image.decode().then(() => inFull?.image === image && put(image, span), () => {});
+    image.decode().then(
+      () => inFull?.image === image && put(image, span),
+      () => {},
+    );
   }, REST_MS);
   inFull = { timer, image };
 }

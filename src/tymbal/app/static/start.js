@@ -37,9 +37,14 @@ function show() {
   }
   byId("again").hidden = !project.recordings.length && !project.labels.length;
   fill("found", recordings, () => (recordings.count ? tiles(recordings) : []));
-  byId("sites").textContent = recordings.count ? `Sites: ${recordings.some_sites}. If those are not your sites, give a pattern under Settings.` : "";
+  byId("sites").textContent = recordings.count
+    ? `Sites: ${recordings.some_sites}. If those are not your sites, give a pattern under Settings.`
+    : "";
   fill("classes", labels, () => labels.classes?.length && classes(labels.classes));
-  for (const [id, { problems = [] }] of Object.entries({ "recording-problems": recordings, "label-problems": labels })) {
+  for (const [id, { problems = [] }] of Object.entries({
+    "recording-problems": recordings,
+    "label-problems": labels,
+  })) {
     fill(id, problems, () => problems.map((words) => element("li", "", words)));
   }
   const finished = look?.status === "done" ? look : null;
@@ -58,11 +63,17 @@ function next(look, recordings, labels) {
   if (project.surveys.some((survey) => survey.ready && !survey.search)) {
     return ["Carry on with what has been found.", ["Results", "results"], ["Review", "review"]];
   }
-  if (project.models.some((file) => file.startsWith("models/"))) return ["There is a model. Run it over your recordings.", ["Scan", "scan"]];
+  if (project.models.some((file) => file.startsWith("models/")))
+    return ["There is a model. Run it over your recordings.", ["Scan", "scan"]];
   if (labels.classes?.length || project.boxed) {
-    return ["Your labels can train a model. Or listen, and add to them first.", ["Train", "train"], ["Listen and label", "label"]];
+    return [
+      "Your labels can train a model. Or listen, and add to them first.",
+      ["Train", "train"],
+      ["Listen and label", "label"],
+    ];
   }
-  if (!recordings.count) return ["No recording can be read yet. See below what is wrong.", ["Choose a folder…", addRecordings]];
+  if (!recordings.count)
+    return ["No recording can be read yet. See below what is wrong.", ["Choose a folder…", addRecordings]];
   return ["Find a call of your animal, and draw a box around it.", ["Listen and label", "label"]];
 }
 
@@ -103,9 +114,15 @@ function showOptions() {
 
 byId("fields").onsubmit = async (event) => {
   event.preventDefault();
-  const valueOf = ({ type, checked, value }) => (type === "checkbox" ? checked : type === "number" ? Number(value) : value.trim());
+  const valueOf = ({ type, checked, value }) =>
+    type === "checkbox" ? checked : type === "number" ? Number(value) : value.trim();
   await change("options", Object.fromEntries(fields.map((field) => [field.name, valueOf(field)]))).then(
-    () => say("Saved.", false, byId("saved")),
+    () =>
+      say(
+        project.surveys.length ? "Saved. Scan again to bring the results up to date." : "Saved.",
+        false,
+        byId("saved"),
+      ),
     (error) => say(error.message, true, byId("saved")),
   );
 };

@@ -21,7 +21,11 @@ export function offerJob(kind, request, note = "") {
   form.onsubmit = (event) => {
     event.preventDefault();
     byId("go").disabled = true;
-    act(() => tell(`jobs/${kind}`, chosen()).finally(refresh).then(() => scrollTo(0, 0)));
+    act(() =>
+      tell(`jobs/${kind}`, chosen())
+        .finally(refresh)
+        .then(() => scrollTo(0, 0)),
+    );
   };
   return (state) => {
     const running = project.jobs.find((job) => job.kind === kind && isUnderWay(job));

@@ -14,7 +14,12 @@ async function show() {
   }
   const latest = listed.find((survey) => survey.ready);
   if (latest) showNext(`Judge what ${latest.name} found.`, ["Open it", reviewOf(latest.name)]);
-  else showNext("There is nothing to review until a scan or a search has run.", ["Scan", "scan"], ["Listen and label", "label"]);
+  else
+    showNext(
+      "There is nothing to review until a scan or a search has run.",
+      ["Scan", "scan"],
+      ["Listen and label", "label"],
+    );
   showCommand(latest?.commands.review ?? "");
 }
 

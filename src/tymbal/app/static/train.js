@@ -29,13 +29,18 @@ async function show() {
   byId("taught").hidden = !calls.length;
   fill("names", calls, () => table(columns, calls));
   const checked = names.filter(isChecked).reduce((sum, each) => sum + each.recordings, 0);
-  byId("checked").textContent = checked ? `And what is no call, from the time checked in ${counted(checked, "recording")}.` : "";
-  const judged = project.surveys.filter((survey) => survey.judged).map(({ name }) => name).sort();
+  byId("checked").textContent = checked
+    ? `And what is no call, from the time checked in ${counted(checked, "recording")}.`
+    : "";
+  const judged = project.surveys
+    .filter((survey) => survey.judged)
+    .map(({ name }) => name)
+    .sort();
   byId("verdicts").hidden = !judged.length;
   fill("surveys", judged, () => judged.map((name) => choice("checkbox", "surveys", name, true, name)));
   byId("go").disabled = busy || !calls.length;
   showNext(...next(calls, latest, busy));
-  await showPlan([project.models, project.jobs.length]);
+  await showPlan([project.models, project.jobs.map((job) => job.id)]);
 }
 
 function advice({ calls, recordings }) {
@@ -44,9 +49,11 @@ function advice({ calls, recordings }) {
 }
 
 function next(calls, latest, busy) {
-  if (!calls.length) return ["There is nothing to learn from yet. Draw boxes around some calls.", ["Listen and label", "label"]];
+  if (!calls.length)
+    return ["There is nothing to learn from yet. Draw boxes around some calls.", ["Listen and label", "label"]];
   if (busy) return ["Wait for the model. You can carry on labelling meanwhile."];
-  if (latest?.status === "done") return ["Run the model over your recordings.", ["Scan", "scan"], ["See its scores", "results"]];
+  if (latest?.status === "done")
+    return ["Run the model over your recordings.", ["Scan", "scan"], ["See its scores", "results"]];
   return ["Choose a kind of model below, and train it."];
 }
 

@@ -54,7 +54,8 @@ export function zoom(factor, around = (view.start + view.end) / 2) {
 
 /** Bring a box into the middle, unless its time is in view already. */
 export function reveal({ start, end }) {
-  if (start < view.start || end > view.end) move({ start: start - Math.max(length() - (end - start), length() / 10) / 2 });
+  if (start < view.start || end > view.end)
+    move({ start: start - Math.max(length() - (end - start), length() / 10) / 2 });
 }
 
 /** Put an element where a span of time and a band lie in the view. It is cut off a little outside that. */

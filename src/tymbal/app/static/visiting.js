@@ -21,11 +21,21 @@ export async function visit(which, place = {}) {
   stop();
   openRecording(recording, place);
   setMarks({ boxes: recording.boxes ?? [], detections: [], selected: null, draft: null });
-  Object.assign(byId("recording"), { textContent: recording.name.split("/").at(-1), title: `${recording.name} (O chooses another)` });
+  Object.assign(byId("recording"), {
+    textContent: recording.name.split("/").at(-1),
+    title: `${recording.name} (O chooses another)`,
+  });
   for (const side of ["before", "after"]) byId(side).disabled = !recording[side];
   const { site, start, seconds, total } = recording;
-  const facts = [site, start?.slice(0, 19).replace("T", " "), seconds && duration(seconds), `${grouped(recording.place + 1)} of ${grouped(total)}`];
-  byId("facts").replaceChildren(...facts.filter(Boolean).map((text) => element("span", text === site ? "site" : "", text)));
+  const facts = [
+    site,
+    start?.slice(0, 19).replace("T", " "),
+    seconds && duration(seconds),
+    `${grouped(recording.place + 1)} of ${grouped(total)}`,
+  ];
+  byId("facts").replaceChildren(
+    ...facts.filter(Boolean).map((text) => element("span", text === site ? "site" : "", text)),
+  );
   return { detected: loadDetections().catch(complain) };
 }
 
@@ -46,19 +56,30 @@ export async function visitFirst() {
 /** At first, the newest scan is shown. */
 export function offerSurveys() {
   const ready = project.surveys.filter((survey) => survey.ready);
-  const chosen = byId("survey").options.length > 1 ? byId("survey").value : (wantedSurvey ?? ready.find((each) => !each.search)?.name);
+  const chosen =
+    byId("survey").options.length > 1
+      ? byId("survey").value
+      : (wantedSurvey ?? ready.find((each) => !each.search)?.name);
   const names = ready.map(({ name }) => name).sort();
   byId("overlay").hidden = !names.length;
-  fill("survey", names, () => [new Option("None", ""), ...names.map((name) => new Option(name, name, false, name === chosen))]);
+  fill("survey", names, () => [
+    new Option("None", ""),
+    ...names.map((name) => new Option(name, name, false, name === chosen)),
+  ]);
 }
 
 export async function loadDetections() {
   const [{ recording }, survey] = [view, byId("survey").value];
-  const found = survey && isOpen() ? (await ask("recording/detections", { name: recording.name, survey })).detections : [];
+  const found =
+    survey && isOpen() ? (await ask("recording/detections", { name: recording.name, survey })).detections : [];
   if (recording !== view.recording || survey !== byId("survey").value) return;
-  const detections = found.map((each) => ({ ...each, label: each.new_label || each.label })).filter((each) => !isChecked(each));
+  const detections = found
+    .map((each) => ({ ...each, label: each.new_label || each.label }))
+    .filter((each) => !isChecked(each));
   setMarks({ detections });
-  byId("detected").textContent = survey ? `${counted(found.length, "detection")} in this recording. N goes to the next, and A accepts it.` : "";
+  byId("detected").textContent = survey
+    ? `${counted(found.length, "detection")} in this recording. N goes to the next, and A accepts it.`
+    : "";
   keepPlace();
 }
 

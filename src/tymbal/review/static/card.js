@@ -70,7 +70,7 @@ export class Card {
       mark,
       box,
       this.playhead,
-      axis("left", ...times, ticks(...times, small ? 4 : 10), small ? "" : "Time in the recording (s)", small ? " s" : ""),
+      axis("left", ...times, ticks(...times, small ? 4 : 10), ...(small ? ["", " s"] : ["Time in the recording (s)"])),
       axis("bottom", ...heights, ticks(...heights, small ? 6 : 9), small ? unit : `Frequency (${unit})`),
     );
     const start = cutShort ? `First ${duration(cut.end_s - item.start)} shown` : "";
