@@ -140,6 +140,7 @@ byId("speed").onchange = () => (byId("speed").blur(), stop() && play());
 byId("survey").onchange = inTurn(() => (byId("survey").blur(), loadDetections()));
 listenForKeys(KEYS);
 moves.addEventListener("move", showControls);
+moves.addEventListener("move", () => byId("message").matches(".failed") && say("")); // it was about another view
 changes.addEventListener("change", showControls);
 showControls();
 
