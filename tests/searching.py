@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from pathlib import Path
 
 import pandas as pd
 import soundfile
@@ -19,7 +20,7 @@ def write_field(folder):
     (folder / "wren").mkdir()
     for site, take in itertools.product(SITES, range(4)):
         soundfile.write(folder / f"wren/{site}_{take}.wav", synthesise("wren", site, take), RATE_HZ)
-    names = {site: f"field/site{site}/20260501_0{site % 9}0000.wav" for site in SITES}
+    names = {site: str(Path(f"field/site{site}/20260501_0{site % 9}0000.wav")) for site in SITES}
     return pd.concat([write_soundscape(folder / name, site, 44).assign(file=name) for site, name in names.items()])
 
 

@@ -146,7 +146,7 @@ def test_frames_are_described_as_in_stored_indexes_of_this_revision(random_weigh
 
 
 def test_only_new_files_are_indexed_and_all_are_accounted_for(first, monkeypatch, cli):
-    shutil.copy(first.found["file"][0], f"field/copy {first.found['file'][0].rpartition('/')[2]}")
+    shutil.copy(first.found["file"][0], f"field/copy {Path(first.found['file'][0]).name}")
     write_soundscape(Path("field/late.wav"), 3, 9)
     soundfile.write("field/low.wav", np.random.default_rng(0).normal(0, 0.01, 8000), 4000)
     Path("field/junk.wav").write_text("no audio")
@@ -227,7 +227,7 @@ def test_one_loud_night_does_not_fill_the_list(first):
     takes = [synthesise("wren", 7, take) for take in range(10, 40)]
     soundfile.write("field/loud.wav", np.concatenate(takes), RATE_HZ)
     found = tymbal.search("wren", "field", "survey", top=12)
-    assert 2 <= (found["file"] == "field/loud.wav").sum() <= 9 and found["file"].nunique() == 4
+    assert 2 <= (found["file"] == str(Path("field/loud.wav"))).sum() <= 9 and found["file"].nunique() == 4
 
 
 def test_verdicts_last_calibrate_and_stay_out_of_the_sample(first, cli):

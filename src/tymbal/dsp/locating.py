@@ -7,6 +7,9 @@ from tymbal.dsp.salience import GRAIN_DB, background_db, excess
 
 _Array = NDArray[np.float32]
 _EDGE = 0.1  # of a call's greatest excess, at which it ends. Lower takes in more of its echo.
+# The excess is averaged over this share of a call, and the call ends no lower than a factor above a quantile of it.
+# That keeps noise out of faint calls on boobook and nbm. More of either would cut the calls of nips4b short.
+_SMOOTHING, _NOISE_FACTOR, _NOISE_QUANTILE = 1 / 8, 3, 0.3
 _SAME = 0.98  # the correlation from which two sounds are one; repeats of one call in their own noise stay well below
 
 
@@ -18,13 +21,16 @@ def call_columns(levels: _Array, bands: slice, within: slice, usual: int) -> tup
     >>> levels = np.zeros((16, 100), np.float32)
     >>> levels[4, [*range(30, 38), *range(42, 50), 70]] = 20
     >>> call_columns(levels, slice(2, 8), slice(32, 36), 20), call_columns(levels, slice(8, 12), slice(32, 36), 20)
-    ((30, 50), None)
+    ((29, 51), None)
     """
     excesses = excess(levels[bands], background_db(levels)[bands] + GRAIN_DB)
     if not excesses[within].any():
         return None
+    length = int(_SMOOTHING * usual) | 1
+    excesses = np.convolve(np.pad(excesses, length // 2), np.full(length, 1 / length, np.float32), "valid")
     peak = within.start + int(excesses[within].argmax())
-    loud = np.flatnonzero(excesses >= _EDGE * excesses[peak])
+    noise = _NOISE_FACTOR * np.quantile(excesses, _NOISE_QUANTILE)
+    loud = np.flatnonzero(excesses >= np.clip(noise, _EDGE * excesses[peak], excesses[peak] / 2))
     loud = loud[np.abs(loud - peak) <= usual]
     runs = np.cumsum(np.diff(loud, prepend=loud[0]) > 1 + usual / 2)
     own = loud[runs == runs[np.searchsorted(loud, peak)]]

@@ -38,7 +38,7 @@ _TRIED = 2  # times as many matches as are wanted are looked at in the audio; mo
 # For each example, the matches most like it, which are checked for being that very sound. These find nine in ten of the
 # clips cut from boobook and nips4b; twice as many find few more.
 _SUSPECTS = 6
-_Spans = Mapping[int, Sequence[Sequence[float]]]  # starts and ends, by the place of their recording
+_Spans = defaultdict[int, list[Sequence[float]]]  # starts and ends, by the place of their recording
 
 
 class _Match(NamedTuple):
@@ -71,7 +71,8 @@ class Round:
         for label, (name, found) in enumerate(zip(query.classes, shortlists, strict=True)):
             judged = [each for each, verdict in given.items() if name in (each.label, verdict.new_label)]
             outputs = learned.matcher.outputs(found.points, label)
-            matches = self._matches(found, outputs, label, query.top, self._spans(judged))
+            calls = [each for each in judged if given[each].verdict == "right" or given[each].new_label == name]
+            matches = self._matches(found, outputs, label, query.top, calls, judged)
             scores = learned.matcher.scores(np.array([each.output for each in matches], np.float32), label)
             for match, score in zip(matches, scores.tolist(), strict=True):
                 events[self._archive.recordings[match.owner].id].append(_event(match.box, label, score))
@@ -105,7 +106,7 @@ class Round:
         kind = [self._query.bands_hz[label]], [self._query.lengths_s[label]]
         alone = fit_matcher(self._sketch, lessons, self._unknown([detection]), *kind)
         (found,) = self._archive.shortlists(alone, _LIKE, np.array([[label in each.unheard] for each in recordings]))
-        matches = self._matches(found, alone.matcher.outputs(found.points, 0), label, _LIKE, self._spans([detection]))
+        matches = self._matches(found, alone.matcher.outputs(found.points, 0), label, _LIKE, [detection])
         matcher, like = self._learn(self._verdicts.learned).matcher, []  # as it was when the others were scored
         for owner, box, point, _ in matches:
             recording = self._survey.stored()[recordings[owner].id]
@@ -148,7 +149,7 @@ class Round:
 
     def _spans(self, detections: Sequence[Detection]) -> _Spans:
         """Those of these detections, and of the examples."""
-        spans, by_sound = defaultdict[int, list[list[float]]](list), defaultdict(list)
+        spans, by_sound = _Spans(list), defaultdict(list)
         for sound, *span in self._query.examples:
             by_sound[sound].append(span)
         for place, each in enumerate(self._archive.recordings):
@@ -165,18 +166,27 @@ class Round:
         before_s, after_s = margin * frame_s, (margin + 1) * frame_s
         return np.array([not _overlaps((at - before_s, at + after_s), taken.get(own, ())) for own, at in spots], bool)
 
-    def _matches(self, found: Frames, outputs: NDArray[Any], label: int, top: int, taken: _Spans) -> list[_Match]:
-        """The best `top` calls among the frames that are neither `taken` nor examples, spread over the recordings."""
+    def _matches(
+        self,
+        found: Frames,
+        outputs: NDArray[Any],
+        label: int,
+        top: int,
+        calls: Sequence[Detection],
+        others: Sequence[Detection] = (),
+    ) -> list[_Match]:
+        """The best `top` matches, spread over the recordings, that are not examples, known `calls` or `others`."""
         length_s, settings = self._query.lengths_s[label], self._survey.info.settings
         refiner = Refiner(self._sketch, settings["channel"], self._query.bands_hz[label], length_s)
         best = peaks(found, outputs, self._sketch.frames_apart(length_s))
-        taken = {owner: [*own] for owner, own in taken.items()}
+        known, taken = self._spans(calls), self._spans([*calls, *others])
         for owner, span in self._cut_examples(found.take(best), label, refiner):
-            taken.setdefault(owner, []).append(span)
+            known[owner].append(span)
+            taken[owner].append(span)
         best = best[self._is_free(found.take(best), taken)]
         priorities = self._archive.spread(found.owners[best], outputs[best], top)
         order = np.argsort(-priorities, kind="stable")
-        apart = self._is_free(found.take(best[order]), taken, _SHARED_FRAMES)
+        apart = self._is_free(found.take(best[order]), known, _SHARED_FRAMES)
         tried = np.cumsum(apart) <= _TRIED * top
         best, priorities, apart = best[order[tried]], priorities[order[tried]], apart[tried]
 
@@ -190,7 +200,7 @@ class Round:
         order, matches = np.argsort(-priorities, kind="stable"), list[_Match]()
         for turn in order[(plausible | apart)[order]].tolist():
             place, box = best[turn], boxes[turn]
-            if len(matches) < top and not _overlaps(box, taken.setdefault(owner := int(found.owners[place]), [])):
+            if len(matches) < top and not _overlaps(box, taken[owner := int(found.owners[place])]):
                 taken[owner].append(box)
                 matches.append(_Match(owner, box, found.points[place], float(outputs[place])))
         return matches
