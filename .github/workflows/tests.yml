@@ -22,9 +22,7 @@ jobs:
       fail-fast: false
       matrix:
         system: [ubuntu-latest, windows-latest, macos-latest]
-        python: ["3.11"]
-        include:
-          - { system: ubuntu-latest, python: "3.14" }
+        python: ["3.11", "3.14"]
     env:
       OMP_NUM_THREADS: "1"
     steps:

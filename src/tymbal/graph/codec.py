@@ -176,6 +176,8 @@ def conforms(value: Any, annotation: Any) -> bool:
     (True, True, False)
     """
     origin, parts = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
+    if hasattr(origin, "__value__"):  # an alias made by `type`, as `NDArray` is from NumPy 2.5
+        return conforms(value, origin.__value__[parts] if parts else origin.__value__)
     if origin in (types.UnionType, typing.Union):
         return any(conforms(value, part) for part in parts)
     if origin is Literal:
