@@ -69,7 +69,15 @@ def saved(page, *keys):
     for key in keys:
         with page.expect_response("**/recording/boxes?*") as answer:
             press(page, key)
+        expect(page.locator("#message")).not_to_be_empty()
     return answer.value.json()["boxes"]
+
+
+def open_recording(page, site):
+    press(page, "o")
+    page.keyboard.type(f"{site} 2026\n")
+    expect(page.locator("#finder")).to_be_hidden()
+    expect(page.locator("#facts")).to_contain_text(site)
 
 
 def true_verdicts(survey, calls):
@@ -99,9 +107,7 @@ def label(page, calls):
     assert (box["start"], box["end"], box["high_hz"] / 1000) == pytest.approx((start, end, 5.5), abs=0.05)
     assert (checked["label"], checked["start"], checked["end"]) == ("background", 0, 12)
 
-    press(page, "o")
-    page.keyboard.type("marsh 0501\n")
-    expect(page.locator("#facts")).to_contain_text("marsh")
+    open_recording(page, "marsh")
     start, end = calls["marsh", 1].loc[0, ["start", "end"]]
     (box,) = saved(page, "b")
     expect(page.locator(".mark.adjusting")).to_be_visible()
@@ -111,6 +117,7 @@ def label(page, calls):
         page.keyboard.up("ArrowLeft")
     (box,) = saved(page, *["Shift+ArrowLeft"] * round((1.2 - end + start) / 0.12))
     assert (box["start"], box["end"]) == pytest.approx((start, end), abs=0.15) and box["label"] == NAME
+    page.wait_for_selector("#canvas img")
     saved(page, "c")
     press(page, "Enter", "Space")
     expect(page.locator("audio")).not_to_have_js_property("currentTime", 0)
@@ -155,14 +162,15 @@ def test_from_an_unlabelled_folder_to_a_site_by_date_table(page, start_app, tmp_
     page.get_by_label("Also list doubtful").check()
     page.get_by_role("button", name="Scan").click()
     follow(page, "Review")
+    page.wait_for_selector(f"{CURRENT} img")
     choose(page, "#order", "Highest score first")
     judge(page, *true_verdicts(project / "surveys" / "scan-1", calls))
     press(page, "ArrowLeft")
+    site = page.inner_text(f"{CURRENT} .site")
     page.get_by_role("link", name="Open in its recording").click()
-    page.wait_for_selector("#canvas img")
-    press(page, "o")
-    page.keyboard.type("wood\n")
-    expect(page.locator("#facts")).to_contain_text("wood")
+    expect(page.locator("#facts")).to_contain_text(site)
+    open_recording(page, "heath")
+    open_recording(page, "wood")
     expect(page.locator(".mark.found")).to_have_text(re.compile(f"✓ {NAME} [01]"))
     press(page, "n")
     (accepted,) = saved(page, "a")

@@ -71,6 +71,18 @@ def test_audio_is_read_only_under_the_chosen_folders(client, project, season, mo
     assert answers(NORTH) == {422}
 
 
+def test_a_survey_follows_its_recordings_and_lends_its_detections(client, project, season, model_file):
+    found = tymbal.load(model_file).detect(season, project.folder / "surveys" / "mine", min_score=0)
+    (season / "north").rename(season / "east")
+    look(project)
+    query = {"name": NORTH.replace("north", "east"), "survey": "mine"}
+    shown = client.get(f"{client.root}api/recording/detections", query_string=query).json["detections"]
+    assert [each["start"] for each in shown] == found.query("site == 'north'")["start"].tolist() != []
+    client.post(f"{client.root}api/jobs/search", json={"survey": "mine", "detection": shown[0]["id"]})
+    (example,) = client.get(f"{client.root}api/project").json["jobs"][0]["arguments"]["examples"]
+    assert (example["file"], example["end"]) == (str(season.parent / query["name"]), shown[0]["end"])
+
+
 def test_each_job_shows_a_command_that_parses_and_writes_in_the_project(client, project, season, model_file):
     project.set_options({"expansion": 10, "day_starts": "12:00", "site_by": "(north|south)"})
     model = client.post(f"{client.root}api/models", json={"path": str(model_file)}).json["file"]

@@ -149,13 +149,13 @@ def _start(entry: Entry) -> datetime | None:
 
 
 def _follow_in_surveys(project: Project, settings: Settings) -> None:
-    """Have the surveys look for any recordings that have left the chosen folders."""
+    """Have the surveys look for any recordings that are no longer where they were."""
     folders = [folder for folder in settings.recordings if folder.is_dir()]
     for name in project.surveys() if folders else ():
         try:
             with Survey(project.survey(name)) as survey:
                 paths = [each.path for each in survey.stored().values() if each.counted]
-            if settings.outside(paths):
+            if settings.outside(paths) or not all(map(os.path.exists, paths)):
                 republish(project.survey(name), folders)
         except TymbalError as error:
             log.warning(str(error))

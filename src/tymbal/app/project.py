@@ -90,7 +90,8 @@ class Project:
         path, chosen = path.resolve(), getattr(settings, kind)
         if self.folder.is_relative_to(path):
             raise TymbalError(
-                f"{path}: this holds the project, whose results would be taken in. Choose a folder in it."
+                f"{path}: this holds the project, whose results would be taken for recordings. Choose a folder in "
+                "it, or start the project elsewhere."
             )
         if holder := next((each for each in chosen if path.is_relative_to(each)), None):
             raise TymbalError(f"{path}: the project has this already, as {holder}.")
