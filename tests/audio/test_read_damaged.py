@@ -63,6 +63,13 @@ def test_a_flac_that_misstates_its_length_is_read_in_full(path, stated, reported
     assert_array_equal(load(path, data, start_s=2)[0], whole[16_000:])
 
 
+def test_no_seek_in_a_flac_is_of_a_kind_that_may_decode_it_all(path, monkeypatch):
+    whole, seek, sought = load(path, written("FLAC"))[0], soundfile.SoundFile.seek, []
+    monkeypatch.setattr(soundfile.SoundFile, "seek", lambda file, at: sought.append(file.frames - at) or seek(file, at))
+    assert_array_equal(read(path, start_s=2.999).samples, whole[-8:])
+    assert sought and all(4096 < left < len(whole) for left in sought)  # neither near its end nor without a length
+
+
 @pytest.mark.parametrize("kind", ["MP3", "OGG VORBIS", "OGG OPUS", "FLAC", "AIFF", "W64", "WAV ULAW"])
 def test_a_cut_file_gives_its_start_and_says_so(path, kind):
     whole, repairs = load(path, data := written(*kind.split()))

@@ -15,8 +15,9 @@ from tymbal.audio.sound import BLOCK_SAMPLES, Block, Report, Source
 
 _FLAC_LENGTH_AT = 21  # the low half of this byte, and the next four
 _UNKNOWN_LENGTH = 2**63 - 1
-# libsndfile seeks to the wrong sample within the last page of a Vorbis file, which can be this long.
-_LAST_PAGE_FRAMES = 2**19
+# No seek goes nearer to the end than this. In the last page of a Vorbis file, libsndfile finds the wrong sample. For
+# the last few hundred samples of a FLAC file, it may decode the whole file, which takes 11 s for ten hours.
+_TAIL_FRAMES = {"OGG": 2**19, "FLAC": 2**13}
 
 
 class _Sequential(soundfile.SoundFile):
@@ -85,13 +86,15 @@ def _flac_past_its_length(file: BinaryIO, stated: int) -> tuple[int, bytes, int]
     if stated == _UNKNOWN_LENGTH:
         return None
     file.seek(_FLAC_LENGTH_AT)
-    patch = _FLAC_LENGTH_AT, bytes([file.read(1)[0] & 0xF0, 0, 0, 0, 0]), file.seek(0, io.SEEK_END)
+    others, end = (file.read(1)[0] & 0xF0) << 32, file.seek(0, io.SEEK_END)
+    longer = (others | min(stated + 1, 2**36 - 1)).to_bytes(5)  # and not unknown, with which a seek is as slow
     try:
-        with _Sequential(_Patched(file, *patch)) as sound:
-            sound.seek(stated - 1)
-            return patch if len(sound.read(2)) == 2 else None
+        with _Sequential(_Patched(file, _FLAC_LENGTH_AT, longer, end)) as sound:
+            at = sound.seek(max(stated - _TAIL_FRAMES["FLAC"], 0))
+            has_more = at + len(sound.read(stated + 1 - at, "int16")) > stated
     except soundfile.LibsndfileError:
         return None
+    return (_FLAC_LENGTH_AT, others.to_bytes(5), end) if has_more else None
 
 
 def _blocks(
@@ -99,7 +102,7 @@ def _blocks(
 ) -> Iterator[Block]:
     if first >= file.frames:
         return
-    at = min(first, max(file.frames - _LAST_PAGE_FRAMES, 0)) if file.format == "OGG" else first
+    at = min(first, max(file.frames - _TAIL_FRAMES.get(file.format, 0), 0))
     try:
         if at:
             file.seek(at)
