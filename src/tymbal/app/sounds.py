@@ -19,7 +19,7 @@ _ROWS, _COLUMNS = 320, 1024
 # A view of more samples is first drawn from glimpses, and one of more than the second number only so. Fewer draws
 # sooner, and leaves more views incomplete. Chosen with benchmarks/app.py, for FLAC on one core.
 _AT_ONCE, _IN_FULL = 3 << 20, 1 << 26
-_GLIMPSES, _GLIMPSE_FRAMES = 768, (1024, 4096)
+_GLIMPSES, _GLIMPSE_FRAMES = 512, (1024, 4096)
 _LONGEST_HOP = 1024  # in samples; a column that is longer shows the loudest of its parts, so that brief calls stay
 _PIECE = 1 << 20  # samples that are transformed at a time
 _FEWEST_SAMPLES, _NARROWEST_OF_TOP = 256, 1 / 50
