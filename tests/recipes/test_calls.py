@@ -18,13 +18,14 @@ from tymbal.dsp.floors import against_floors, floors_db, humps_db
 from tymbal.graph import detector
 from tymbal.graph.learners import frames
 from tymbal.graph.learners.boxing import with_boxes
-from tymbal.graph.learners.crops import Crops, Recording
+from tymbal.graph.learners.crops import Crops
 from tymbal.graph.learners.drones import drone_weights
-from tymbal.graph.learners.targets import Targets
+from tymbal.graph.learners.targets import Recording, Targets
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
-from tymbal.graph.steps.calls import CallMaps, Candidates, FindCalls, Maps
+from tymbal.graph.steps.calls import Candidates, FindCalls
 from tymbal.graph.steps.levels import Levels
+from tymbal.graph.steps.maps import CallMaps, Maps
 
 GRID = Levels(sound=Decode(), hop_s=0.01, window_s=0.02, bands=64, fmin_hz=100.0, fmax_hz=4000.0, knee_hz=500.0)
 CLASSES = ["owl", "jay"]
@@ -33,7 +34,11 @@ BOXES_HZ = {name: (pitch_hz - 150, pitch_hz + 300) for name, pitch_hz in PITCHES
 
 def finder(bridged_s=0.0):
     by_class = {"bridged_s": np.full(2, bridged_s), "brief_s": np.full(2, 0.05), "drones": np.zeros((2, 64))}
-    return FindCalls(maps=CallMaps(levels=GRID, onnx=b""), **by_class)
+    return FindCalls(maps=CallMaps(levels=GRID, onnx=b""), likeness=Decode(), **by_class)
+
+
+def found_in(frames, columns, bridged_s=0.0):
+    return finder(bridged_s).compute(Maps(frames, columns, frames, np.zeros((64, 2))), 0 * frames)
 
 
 def found_from(marks, bridged_s=0.0):
@@ -41,8 +46,7 @@ def found_from(marks, bridged_s=0.0):
     cover = Targets((ALL_CHECKED, *marks), CLASSES, GRID.hop_s, 128).at(np.arange(128))
     chances = cover.clip(1e-4, 1 - 1e-4)
     logits = np.log(chances / (1 - chances))
-    maps = Maps(logits.reshape(2, -1, 16).max(axis=2), logits, np.zeros((64, 2)))
-    return finder(bridged_s).compute(maps)
+    return found_in(logits.reshape(2, -1, 16).max(axis=2), logits, bridged_s)
 
 
 def test_targets_give_back_the_calls_within_a_column():
@@ -164,7 +168,7 @@ def test_only_a_call_that_is_part_of_the_background_must_show_in_it():
 def test_a_deep_dip_parts_two_calls_and_a_shallow_one_does_not():
     logits = np.full((2, 64), -9, np.float32)
     logits[:, 10:40], logits[:, 24] = 5, [0.7, 2.5]
-    found = finder().compute(Maps(np.ones((2, 4), np.float32), logits, np.zeros((64, 1))))
+    found = found_in(np.ones((2, 4), np.float32), logits)
     assert found.labels.tolist() == [0, 0, 1] and found.ends[0] < 0.245 < found.starts[1]
 
 

@@ -17,6 +17,7 @@ from tymbal.nets.trunk import Trunk
 # Judgements, developed on the sets under "Timed events" in docs/benchmarks.md.
 _HIDDEN, _FINE = 320, 48  # features of a frame and of a column; more would slow a scan
 _COLUMN_WEIGHT = 0.075  # in the loss, against a frame; more would take from telling classes apart
+_PICKING_WEIGHT = 2  # likewise; it tells classes apart sooner, and says nothing of whether there is a call
 _IMITATING_RATE = 1e-2
 
 
@@ -77,7 +78,7 @@ class QuickTrunk(nn.Module):
 
 
 class CallNetwork(Classifier):
-    """Maps (n, 2, bands, columns) pictures to (n, classes, frames) and (n, classes, columns) logits.
+    """Maps (n, 2, bands, columns) pictures to logits for each class in each frame and column, and frames' features.
 
     A column's logit says whether a call of the class is under way there, given that there is one nearby.
     """
@@ -106,25 +107,32 @@ class CallNetwork(Classifier):
                 module.dilation = (1 + mode, 1 + mode)
         return super().train(mode)
 
-    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         early, late = self.trunk(pictures)
         frames = self.frames(late)
         columns = self.from_columns(pictures[:, :1].transpose(1, 2)) + self.from_early(early) + self.from_frames(frames)
         return (
             self.output["frames"](self.dropout(frames)).flatten(2),
             self.output["columns"](self.columns(columns)).flatten(2),
+            torch.cat([frames.flatten(1, 2), late.flatten(1, 2)], 1),
         )
 
     @staticmethod
     def loss(outputs: Sequence[Any], targets: Sequence[Any]) -> Tensor:
-        """The targets are shaped as the outputs are, and NaN where they are not known."""
-        frames, columns, in_frames, in_columns = (torch.as_tensor(own).float() for own in (*outputs, *targets))
+        """The targets are shaped as the logits are, and NaN where they are not known.
+
+        Besides saying whether each class is there, the network must pick the caller among those that could be.
+        """
+        frames, columns, in_frames, in_columns = (torch.as_tensor(own).float() for own in (*outputs[:2], *targets))
         entropy = nn.functional.binary_cross_entropy_with_logits
         present = in_frames.nan_to_num()
         weights = (1 + (POSITIVE_WEIGHT - 1) * present) * ~in_frames.isnan()
+        callers = present / present.sum(dim=1, keepdim=True).clamp(min=1)
+        picked = frames.masked_fill(in_frames.isnan(), -1e4).log_softmax(dim=1)
         timed = ~in_columns.isnan()
         return (
             entropy(frames, present, weights, reduction="sum")
+            - _PICKING_WEIGHT * (callers * picked).sum()
             + _COLUMN_WEIGHT * entropy(columns[timed], in_columns[timed], reduction="sum")
         ) / in_frames[:, 0].numel()
 

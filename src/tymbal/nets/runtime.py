@@ -45,11 +45,6 @@ def open_session(onnx: bytes) -> onnxruntime.InferenceSession:
         return _session(onnx, chosen_device())
 
 
-def has_gpu() -> bool:
-    """Never, for a choice between networks: one in 8 bits is run wherever there is one."""
-    return False
-
-
 @lru_cache(maxsize=32)
 def _session(onnx: bytes, device: str) -> onnxruntime.InferenceSession:
     # A network in 8 bits stays on the CPU. CUDA would run it in floating point, and give other scores.

@@ -1,6 +1,5 @@
 """From a tuned network to scored calls: how its runs are joined, how sure each is, and each class's threshold."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -23,15 +22,15 @@ from tymbal.graph.learners.rescoring import rescorers
 from tymbal.graph.learners.thresholds import CANDIDATES, best_thresholds, warn_of_weather
 from tymbal.graph.node import Node
 from tymbal.graph.route import run_clip
-from tymbal.graph.steps.calls import CallMaps, CallScores, Candidates, FindCalls
+from tymbal.graph.steps.calls import CallScores, Candidates, FindCalls
 from tymbal.graph.steps.encoded import Embed
-from tymbal.nets.schedule import POSITIVE_WEIGHT
+from tymbal.graph.steps.likeness import Likeness
 
 # The tuned values are judgements, developed on the sets under "Timed events" in docs/benchmarks.md.
 # A weight and its deviation for each kind of evidence, from which calibration starts. The offset undoes the bias that
 # weighting the positives gave the logits.
-_NETWORK_PRIORS = (0.8, 0.2), (0.1, 0.2), (1.5, 0.7), (1.0, 0.7), (3.0, 0.7)
-_ENCODER_PRIOR, _OFFSET_PRIOR = (0.3, 0.5), (-math.log(POSITIVE_WEIGHT), 0.7)
+_NETWORK_PRIORS = (0.25, 0.15), (0.1, 0.15), (1.4, 0.4), (1.5, 0.7), (1.0, 0.7), (3.0, 0.7)
+_ENCODER_PRIOR, _OFFSET_PRIOR = (0.3, 0.5), (-2.8, 1.0)
 _CALIBRATED_FROM = 0.02  # the uncalibrated score from which candidates are used; lower adds mostly easy negatives
 _BRIDGED_SHARE = 0.25  # of a class's short gaps and brief calls; more mends more split calls, and merges more repeats
 _WEATHERS = 64  # samples of synthetic weather that thresholds must clear; more would raise them further
@@ -75,11 +74,11 @@ class ScoreCalls(Learner):
         warn_of_weather(compress(classes, peaks > CANDIDATES[-1]))
         return Fit(replace(step, thresholds=tuple(_raised(step.thresholds, peaks).tolist())), held_out)
 
-    def _uncalibrated(self, maps: CallMaps, training: Training) -> tuple[CallScores, list[Candidates]]:
+    def _uncalibrated(self, likeness: Likeness, training: Training) -> tuple[CallScores, list[Candidates]]:
         """A scanner with the prior weights, and its candidates in synthetic weather that training did not use."""
-        finder = _finder(maps, training)
+        finder, maps = _finder(likeness, training), likeness.maps
         noises = synthetic_noises(maps.levels, _WEATHERS, 3 * COLUMNS, np.random.default_rng(1), human=False)
-        false = [finder.compute(maps.compute(noise)) for noise in noises]
+        false = [finder.compute(heard, likeness.compute(heard)) for heard in map(maps.compute, noises)]
         candidates, context_s = with_boxes(finder, maps.levels, training), 0.0
         for rescorer in rescorers(candidates, self.encoders, training):
             candidates, context_s = rescorer, max(context_s, rescorer.window_s)
@@ -94,8 +93,9 @@ class ScoreCalls(Learner):
         ), false
 
 
-def _finder(maps: CallMaps, training: Training) -> FindCalls:
+def _finder(likeness: Likeness, training: Training) -> FindCalls:
     """Calls as the user marked them: runs are joined across gaps that are shorter than any between marks."""
+    maps = likeness.maps
     rows = [
         (place, mark.label, mark.start_s, min(mark.end_s, duration_s))
         for place, (own, duration_s) in enumerate(zip(training.marks, training.table["duration_s"], strict=True))
@@ -108,6 +108,7 @@ def _finder(maps: CallMaps, training: Training) -> FindCalls:
     brief_s = np.fmax(brief_s, maps.levels.hop_s)
     return FindCalls(
         maps=maps,
+        likeness=likeness,
         bridged_s=_BRIDGED_SHARE * np.maximum(np.fmin(gaps_s, brief_s), 0),
         brief_s=brief_s,
         drones=drone_weights(maps.levels, training),

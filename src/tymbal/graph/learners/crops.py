@@ -1,18 +1,18 @@
 """Training examples for the network that finds calls: random crops of annotated recordings, altered and mixed."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tymbal.data.marks import ALL_CHECKED, Mark, Marks, is_weather
+from tymbal.data.marks import ALL_CHECKED, Mark, is_weather
 from tymbal.dsp.floors import FLOOR_COLUMNS, against_floors, floors_db
 from tymbal.dsp.levels import as_decibels, as_power, band_edges_hz
 from tymbal.dsp.salience import GRAIN_DB, background_db, excess, salience
 from tymbal.dsp.weather import engines_and_voices, weather
-from tymbal.graph.learners.targets import Targets
+from tymbal.graph.learners.targets import Recording, Targets, in_frames
 from tymbal.graph.steps.frames import FRAME_COLUMNS
 from tymbal.graph.steps.levels import Levels, white_power
 
@@ -20,17 +20,10 @@ _Array = NDArray[np.float32]
 # Judgements, developed on nips4b. Each share makes the network more robust, and leaves fewer plain calls to learn from.
 COLUMNS = 64  # in a crop; wider gives more context, and fewer calls for the same work
 _NOISES = 512  # synthetic sounds to draw from
-_NOISE_SHARE = 0.1  # of crops that hold nothing else
+_NOISE_SHARE = 0.05  # of crops that hold nothing else
 _ABSENT_SHARE = 0.2  # at most, of crops around a span that is known not to hold some class
-_MIXED, _NOISY, _CUT_OFF, _EMPTY_CUT_OFF = 0.25, 0.12, 0.2, 0.6  # the chance of each augmentation
+_MIXED, _NOISY, _CUT_OFF, _EMPTY_CUT_OFF = 0.15, 0.12, 0.05, 0.15  # the chance of each augmentation
 _SHIFT, _STRETCH = 0.9, 0.1  # the deviation of pitch, in bands, and the most that speed changes
-
-
-class Recording(NamedTuple):
-    """(bands, columns) levels, and what is known of them."""
-
-    levels: NDArray[np.float16]
-    marks: Marks
 
 
 class Crops:
@@ -87,12 +80,8 @@ class Crops:
     def draw(self, count: int, rng: np.random.Generator) -> list[_Array]:
         """Pictures for a `CallNetwork`, and the targets of its frames and its columns."""
         pictures, covers = map(np.stack, zip(*(self._example(rng) for _ in range(count)), strict=True))
-        # Maxima by halving are much quicker than along a short axis. The first passes over NaN, and the other keeps it.
-        most = doubt = covers
-        while most.shape[-1] > COLUMNS // FRAME_COLUMNS:
-            most, doubt = np.fmax(most[..., ::2], most[..., 1::2]), doubt[..., ::2] + doubt[..., 1::2]
-        frames = np.where(most > 0, most, doubt)
-        covers[~(most > 0).any(axis=2)] = np.nan
+        frames = in_frames(covers)
+        covers[~(frames > 0).any(axis=2)] = np.nan
         return [pictures, frames, covers]
 
     def _example(self, rng: np.random.Generator) -> tuple[_Array, _Array]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -12,12 +13,15 @@ from tymbal._common.progress import count, log, portion
 from tymbal.data.folds import interleave_classes
 from tymbal.data.marks import ALL_CHECKED, Marks, calls, is_weather
 from tymbal.graph.fitting import Fit, Learner, Training
-from tymbal.graph.learners.crops import COLUMNS, Crops, Recording, with_background, with_quiet_as_background
+from tymbal.graph.learners.crops import COLUMNS, Crops, with_background, with_quiet_as_background
+from tymbal.graph.learners.likeness import fit_likeness
+from tymbal.graph.learners.targets import Recording
 from tymbal.graph.learners.tuning import Pretrained
 from tymbal.graph.node import Bundle
-from tymbal.graph.steps.calls import CallMaps
 from tymbal.graph.steps.frames import sigmoid
 from tymbal.graph.steps.levels import Levels
+from tymbal.graph.steps.likeness import Likeness
+from tymbal.graph.steps.maps import CallMaps
 from tymbal.nets import runtime
 from tymbal.nets.backbones import backbone
 from tymbal.nets.schedule import Schedule
@@ -41,8 +45,8 @@ _MAX_QUANTISED_LOSS = 1.1  # times the float network's loss: the most accuracy t
 class TunedNetworks(Bundle, kind="TunedNetworks"):
     """A network before and after it learned from the validation recordings. The cache holds it, and no model does."""
 
-    trial: CallMaps
-    final: CallMaps
+    trial: Likeness
+    final: Likeness
 
 
 class TuneFrames(Learner):
@@ -56,9 +60,9 @@ class TuneFrames(Learner):
     pretrained: Pretrained
     steps: int
     costly: ClassVar[bool] = True
-    revision = 3
+    revision = 4
 
-    @portion(0.9)  # quantising takes the rest
+    @portion(0.9)  # quantising and the regressions take the rest
     def fit(self, training: Training) -> Fit:
         places, recordings = self._recordings(training)
         held = np.zeros(len(recordings), bool)
@@ -70,10 +74,11 @@ class TuneFrames(Learner):
         crops.emphasise(~held)
         with portion(first_steps / self.steps):
             network = self._train(None, crops, first_steps, training, checkpoints[0])
-        trial = self._as_step(network)
+        unheld = [own for own, is_held in zip_longest(crops.recordings, held) if not is_held]
+        trial = fit_likeness(self._as_step(network), unheld, training.classes, training.runner, training.seed)
 
         def alarms(recording: Recording) -> _Array:
-            frames = trial.compute(recording.levels).frames
+            frames = trial.maps.compute(recording.levels).frames
             return sigmoid(frames[[not is_weather(name) for name in training.classes]].max(axis=0, initial=-30))
 
         for place in range(len(recordings) - len(training.unlabelled), len(recordings)):
@@ -83,7 +88,8 @@ class TuneFrames(Learner):
         crops = Crops(self.levels, recordings, training.classes, [training.seed, 1])
         crops.emphasise(np.where(held, _VALIDATION_EMPHASIS, 1), list(training.runner.map(alarms, crops.recordings)))
         network = self._train(network, crops, self.steps - first_steps, training, checkpoints[1])
-        final = _quantised(self._as_step(network), network, crops)
+        maps = _quantised(self._as_step(network), network, crops)
+        final = fit_likeness(maps, crops.recordings, training.classes, training.runner, training.seed)
         for checkpoint in checkpoints:
             checkpoint.unlink(missing_ok=True)
         return Fit(TunedNetworks(trial=trial, final=final))
@@ -138,7 +144,7 @@ class TuneFrames(Learner):
 
 
 def _quantised(step: CallMaps, network: "CallNetwork", crops: Crops) -> CallMaps:
-    """With a copy of the network whose trunk is in 8 bits, unless that fits fresh training crops clearly worse."""
+    """With the network's trunk in 8 bits, unless that fits fresh training crops clearly worse."""
     from tymbal.nets.export import quantised
 
     rng = np.random.default_rng(0)
@@ -149,7 +155,7 @@ def _quantised(step: CallMaps, network: "CallNetwork", crops: Crops) -> CallMaps
         return sum(float(network.loss(runtime.run(onnx, pictures), targets)) for pictures, *targets in batches)
 
     holds = loss(integer_onnx) <= _MAX_QUANTISED_LOSS * loss(step.onnx)
-    return replace(step, integer_onnx=integer_onnx) if holds else step
+    return replace(step, onnx=integer_onnx) if holds else step
 
 
 def _has_background(marks: Sequence[Marks]) -> bool:

@@ -1,6 +1,6 @@
-"""Finding each call, with its start and its end, in one pass of a network over a recording."""
+"""Finding each call, with its start and its end, in a network's maps of a recording."""
 
-from itertools import pairwise
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,31 +8,21 @@ from numpy.typing import NDArray
 
 from tymbal.data.clips import Clip
 from tymbal.data.events import ScoredSpans, joined
-from tymbal.dsp.floors import FLOOR_COLUMNS, FLOOR_REACH, against_floors, floors_db, humps_db
+from tymbal.dsp.floors import FLOOR_COLUMNS, FLOOR_REACH, humps_db
 from tymbal.graph.node import Node, Step
 from tymbal.graph.route import run_clip
 from tymbal.graph.steps.frames import FRAME_COLUMNS, context, sigmoid
-from tymbal.graph.steps.levels import SOUNDLESS_DB, Levels
+from tymbal.graph.steps.likeness import NEARBY_FRAMES, Likeness
+from tymbal.graph.steps.maps import CallMaps, Maps
 from tymbal.graph.steps.scanner import Block, BlockGrid, Scanner
-from tymbal.nets import runtime
 
 _Array = NDArray[np.float32]
-_TILE = 20  # stretches of `FLOOR_COLUMNS` that are run at once; more would not stay in the processor's cache
-_SILENT_LOGIT = -30
 # Judgements, developed on the sets under "Timed events" in docs/benchmarks.md. Stored models depend on them.
 _LEAST_LOGIT = -5.5  # of a frame that is searched for calls; lower ranks faint calls too, and makes more candidates
 _EDGE = 0.6  # a call ends where its columns' probability falls to this share of the highest nearby, or to a half
 _LEAST_EDGE = 0.05
 _VALLEY = 0.8  # a dip to this share of the peaks on either side parts two calls; higher splits single ones too
 _VALLEY_REACH = 4  # the columns within which those peaks lie
-
-
-class Maps(NamedTuple):
-    """What a `CallNetwork` gives for one picture, and that picture's floors."""
-
-    frames: _Array  # (classes, frames) logits
-    columns: _Array  # (classes, columns) logits
-    floors: _Array  # (bands, stretches) levels
 
 
 class Candidates(NamedTuple):
@@ -45,48 +35,22 @@ class Candidates(NamedTuple):
     evidence: _Array  # (candidates, kinds), where more is always likelier
 
 
-class CallMaps(Step, kind="CallMaps"):
-    """A network's `Maps` of the levels against their floors. Digital silence holds no call."""
-
-    levels: Levels
-    onnx: bytes
-    integer_onnx: bytes | None = None  # the same network in 8 bits, for a CPU
-
-    def compute(self, levels: NDArray[Any]) -> Maps:
-        (bands, columns), floors = levels.shape, floors_db(levels)[..., None]
-        onnx = self.onnx if self.integer_onnx is None or runtime.has_gpu() else self.integer_onnx
-        stretches, tiles = floors.shape[1], []
-        for first, stop in pairwise(np.linspace(0, stretches, 1 + -(-stretches // _TILE)).astype(int).tolist()):
-            lead = min(first, 1)
-            tile = levels[:, (first - lead) * FLOOR_COLUMNS : (stop + 1) * FLOOR_COLUMNS]
-            if spare := -tile.shape[1] % FLOOR_COLUMNS:
-                tile = np.pad(tile, ((0, 0), (0, spare)), "symmetric")
-            pictures = against_floors(tile.reshape(bands, -1, FLOOR_COLUMNS), floors[:, first - lead : stop + 1])
-            outputs = runtime.run(onnx, pictures.reshape(1, 2, bands, -1))
-            by_stretch = [own.reshape(own.shape[1], pictures.shape[2], -1) for own in outputs]
-            tiles.append([own[:, lead : lead + stop - first].reshape(len(own), -1) for own in by_stretch])
-        frames, by_column = map(np.hstack, zip(*tiles, strict=True))
-        silent = levels.max(axis=0) <= SOUNDLESS_DB
-        silent_frames = np.logical_and.reduceat(silent, np.arange(0, columns, FRAME_COLUMNS))
-        frames = frames[:, : len(silent_frames)]
-        frames[:, silent_frames] = _SILENT_LOGIT
-        return Maps(frames, by_column[:, :columns], floors[..., 0])
-
-
 class FindCalls(Step, kind="FindCalls"):
     """The runs of likely columns near each class's likely frames, as `Candidates`.
 
-    Their evidence is the best frame's logit, its `context`, the logarithm of the columns' mean probability, and how far
-    the run falls short of the class's briefer calls and of its fainter drones. A drone, such as a cicada's, is so
-    steady that it shows as a hump in the floors, and the network alone would hear it in many a machine.
+    Their evidence is the best frame's logit, its `context`, the best `Likeness`, the logarithm of the columns' mean
+    probability, and how far the run falls short of the class's briefer calls and of its fainter drones. A drone, such
+    as a cicada's, is so steady that it shows as a hump in the floors, and the network alone would hear it in many a
+    machine.
     """
 
     maps: CallMaps
+    likeness: Likeness
     bridged_s: NDArray[np.float64]  # for each class, the gap below which two runs are one call
     brief_s: NDArray[np.float64]  # for each class, the length of its briefer calls
     drones: _Array  # (classes, bands) weights on the humps, which give 1 for a faint drone; all 0 for other classes
 
-    def compute(self, maps: Maps) -> Candidates:
+    def compute(self, maps: Maps, likeness: _Array) -> Candidates:
         levels = self.maps.levels
         near = np.flatnonzero(maps.frames.max(axis=1) > _LEAST_LOGIT)
         frames, chances = maps.frames[near], sigmoid(maps.columns[near])
@@ -97,6 +61,7 @@ class FindCalls(Step, kind="FindCalls"):
         evidence = [
             _over_runs(np.maximum, frames, rows, *in_frames),
             _over_runs(np.maximum, context(frames.T).T, rows, *in_frames),
+            as_evidence(_over_runs(np.maximum, likeness, labels, *in_frames)),
             np.log(_over_runs(np.add, chances, rows, firsts, stops) / (stops - firsts)),
             np.log(np.clip((ends_s - starts_s) / self.brief_s[labels], 0.1, 1)),
             np.log(np.clip(self._droning(maps.floors, labels, (firsts + stops) // 2), 0.1, 1)),
@@ -129,8 +94,8 @@ class CallScores(Step, Scanner, kind="CallScores"):
 
     @property
     def grid(self) -> BlockGrid:
-        step_s = FLOOR_COLUMNS * self.hop_s
-        return BlockGrid(step_s, margin=max(FLOOR_REACH + 2, int(np.ceil(self.context_s / step_s))))
+        step_s, own = FLOOR_COLUMNS * self.hop_s, FLOOR_REACH + NEARBY_FRAMES * FRAME_COLUMNS / FLOOR_COLUMNS
+        return BlockGrid(step_s, margin=math.ceil(max(own, self.context_s / step_s)))
 
     @property
     def tolerance_s(self) -> float:
@@ -156,6 +121,11 @@ class BestCall(Step, kind="BestCall"):
 
     def compute(self, calls: ScoredSpans) -> NDArray[np.float64]:
         return calls.scores.max(axis=0, initial=0).astype(np.float64)
+
+
+def as_evidence(outputs: _Array) -> _Array:
+    """A regression's outputs for targets of 0 and 1, on a scale like that of logits."""
+    return np.arcsinh(outputs / np.float32(0.1))
 
 
 def _runs(frames: _Array, chances: _Array, bridged: NDArray[Any]) -> tuple[NDArray[Any], ...]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from tymbal.audio import Sound
 from tymbal.graph.node import Node
-from tymbal.graph.steps.calls import Candidates
+from tymbal.graph.steps.calls import Candidates, as_evidence
 from tymbal.graph.steps.encoded import Embed
 
 _Array = NDArray[np.float32]
@@ -38,7 +38,7 @@ class Rescore(Embed, kind="Rescore"):
             first, stop = np.rint((starts_s[place] + np.array([0, self.window_s])) * sound.rate_hz).astype(int)
             embedding = super().compute(Sound(sound.samples[first:stop], sound.rate_hz))
             scores[place] = embedding @ self.matrix + self.offsets
-        return _with_evidence(candidates, np.arcsinh(scores[nearest, candidates.labels] / 0.1))
+        return _with_evidence(candidates, as_evidence(scores[nearest, candidates.labels]))
 
     def unheard(self, candidates: Candidates) -> Candidates:
         """With the evidence that candidates get whose windows are not played."""

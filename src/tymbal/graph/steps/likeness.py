@@ -1,0 +1,50 @@
+"""A second opinion on a network's frames: how like the marked calls they are, with the calls around them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tymbal.dsp.similarity import cosine_rbf, unit_length
+from tymbal.graph.node import Step
+from tymbal.graph.steps.frames import sigmoid
+from tymbal.graph.steps.maps import CallMaps, Maps
+
+_Array = NDArray[np.float32]
+# Judgements, developed on the sets under "Timed events" in docs/benchmarks.md. Stored models depend on them.
+NEARBY_FRAMES = 20  # on either side; more tells singers with many phrases apart better, and widens a scan's margins
+GAMMA = 2  # of the kernel; higher trusts only closer matches
+_QUIET_WEIGHT = 0.02  # of a frame without a call in its neighbours' surroundings, so that a lone call still fills them
+_COMPARED_FROM = -3  # the logit from which a frame is compared; lower ranks fainter calls, and slows a scan
+
+
+class Likeness(Step, kind="Likeness"):
+    """(classes, frames) scores from kernel ridge regression on the network's features. They are 0 where it hears none.
+
+    The network's own last layer sees under half a second, and makes less of a class with few calls.
+    """
+
+    maps: CallMaps
+    mean: _Array  # (features,)
+    axes: _Array  # (features, components)
+    landmarks: _Array  # (landmarks, 2 * components)
+    coefficients: _Array  # (landmarks, classes)
+
+    def compute(self, maps: Maps) -> _Array:
+        likeness = np.zeros_like(maps.frames)
+        if (heard := maps.frames.max(axis=0) > _COMPARED_FROM).any():
+            components = (maps.features.T - self.mean) @ self.axes
+            points = as_points(components[heard], surroundings(components, maps.frames)[heard])
+            likeness[:, heard] = (cosine_rbf(points, self.landmarks, GAMMA) @ self.coefficients).T
+        return likeness
+
+
+def surroundings(features: _Array, logits: _Array) -> _Array:
+    """The mean of the (frames, features) near each frame, weighted by the chance of any call in each."""
+    weights, frames = sigmoid(logits.max(axis=0))[:, None] + _QUIET_WEIGHT, np.arange(len(features))
+    totals = np.pad(np.hstack([weights, weights * features]), ((1, 0), (0, 0))).cumsum(axis=0, dtype=np.float64)
+    sums = totals[np.minimum(frames + NEARBY_FRAMES + 1, len(frames))] - totals[np.maximum(frames - NEARBY_FRAMES, 0)]
+    return (sums[:, 1:] / sums[:, :1]).astype(np.float32)
+
+
+def as_points(own: _Array, around: _Array) -> _Array:
+    """Rows of length 1, in which a frame and its surroundings count alike."""
+    return np.hstack([unit_length(own), unit_length(around)]) * np.float32(0.5**0.5)
