@@ -1,12 +1,14 @@
 """What a clip's samples show of how it was stored: its padding, its bandwidth, its noise floor and its bit depth."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from tymbal.dsp.levels import as_decibels
 
 _PADDING = 2.0**-20  # of the peak, or -120 dB: a lossy codec does not give zeros back exactly
 _WINDOW, _FRAMES = 512, 24  # more of either would place an edge better, and take longer for every clip
+_NOISE_WINDOW = 128  # longer would follow a background's spectrum more closely, and its chance ripples too
 # An edge is a fall of this much within this many of the 256 bins. Codecs and resamplers fall further, while a call that
 # ends as sharply is rare. A lower height would find the edges of quieter files, and more calls with them. Judgements.
 _EDGE_DB, _EDGE_BINS = 20, 12
@@ -18,9 +20,28 @@ def unpadded(samples: NDArray[np.float32]) -> NDArray[np.float32]:
     >>> unpadded(np.array([0, 0, 1, 0, -1, 0], np.float32)).tolist()
     [1.0, 0.0, -1.0]
     """
+    return samples[_sounding(samples)]
+
+
+def padded_with_background(samples: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The samples with noise in place of digital silence at either end. It has the steady spectrum of the rest."""
+    rest = samples[sounding := _sounding(samples)]
+    if len(rest) == len(samples) or len(rest) < _NOISE_WINDOW:
+        return samples
+    taper = np.hanning(_NOISE_WINDOW)
+    frames = sliding_window_view(rest - rest.mean(), _NOISE_WINDOW)[:: _NOISE_WINDOW // 2]
+    power = np.median(np.abs(np.fft.rfft(frames * taper)) ** 2, axis=0) / (np.log(2) * taper @ taper)
+    gains = np.interp(np.fft.rfftfreq(len(samples)), np.fft.rfftfreq(_NOISE_WINDOW), np.sqrt(power))
+    white = np.random.default_rng(len(rest)).standard_normal(len(samples))
+    filled = np.fft.irfft(np.fft.rfft(white) * gains, len(samples)) + rest.mean()
+    filled[sounding] = rest
+    return filled.astype(np.float32)
+
+
+def _sounding(samples: NDArray[np.float32]) -> slice:
     sizes = np.abs(samples)
     sounding = sizes > _PADDING * sizes.max()
-    return samples[sounding.argmax() : len(samples) - sounding[::-1].argmax()]
+    return slice(sounding.argmax(), len(samples) - sounding[::-1].argmax())
 
 
 def steady_spectrum_db(samples: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -40,7 +61,7 @@ def filled_share(steady_db: NDArray[np.float32]) -> float:
     """
     above = np.maximum.accumulate(steady_db[::-1])[::-1]
     # A tone also falls steeply, but it does not fill the stretch below it.
-    below = np.sort(np.lib.stride_tricks.sliding_window_view(steady_db, 2 * _EDGE_BINS))[:, _EDGE_BINS // 2]
+    below = np.sort(sliding_window_view(steady_db, 2 * _EDGE_BINS))[:, _EDGE_BINS // 2]
     falls = below[:-_EDGE_BINS] - above[3 * _EDGE_BINS - 1 :]
     if falls.max() < _EDGE_DB:
         return 1.0

@@ -12,7 +12,7 @@ from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.dsp import hpss, stft_magnitude
 from tymbal.dsp.profiles import call_band_hz, contrast_db, sketch
-from tymbal.dsp.provenance import bit_depth, filled_share, steady_spectrum_db, unpadded
+from tymbal.dsp.provenance import bit_depth, filled_share, padded_with_background, steady_spectrum_db, unpadded
 from tymbal.graph.node import Node, Step
 from tymbal.graph.route import Decode
 
@@ -84,6 +84,15 @@ class Unpad(Step, kind="Unpad"):
 
     def compute(self, sound: Sound) -> Sound:
         return Sound(unpadded(sound.samples), sound.rate_hz)
+
+
+class FillPadding(Step, kind="FillPadding"):
+    """The sound with noise like its own background in place of digital silence at either end."""
+
+    sound: Node
+
+    def compute(self, sound: Sound) -> Sound:
+        return Sound(padded_with_background(sound.samples), sound.rate_hz)
 
 
 class Resample(Step, kind="Resample"):

@@ -8,6 +8,7 @@ that a recipe under cross-validation is described as its model would be.
 # Each sentence is said if any of its facts holds.
 SENTENCES: dict[str, set[str]] = {
     "Digital silence was trimmed from the ends of each clip.": {"Unpad"},
+    "Digital silence at the ends of a clip was replaced by noise like its background.": {"FillPadding"},
     "Clips were described by deep cascade features (Xie and Zhu 2023), pooled from several layers of a frozen network "
     "applied to their spectrograms, and by spectral, cepstral and modulation statistics and local binary patterns "
     "(Ojala et al. 2002).": {"Cascade"},

@@ -40,13 +40,13 @@ def events(
     window_s
         Seconds that each column hears.
     steps
-        Batches to train on; by default 85 times the root of the number of calls, or fewer if they lie close together.
+        Batches to train on; by default about 800 for 100 calls and 2,700 for 5,000, or fewer if they lie close together.
     """
     calls = calls_in(clips)
     levels = event_levels(clips, calls, band, hop_s, window_s)
     if steps is None:
         columns = clips["duration_s"].sum() / levels.hop_s
-        steps = int(np.clip(round(min(85 * len(calls) ** 0.5, 10.5 * columns**0.5), -2), 500, 8000))
+        steps = int(np.clip(round(min(210 * len(calls) ** 0.3, 10.5 * columns**0.5), -2), 500, 8000))
     if steps < 2:
         raise RecipeError(f"steps is {steps}. It must be 2 or more.")
     network = backbone(net)

@@ -17,11 +17,12 @@ from tymbal.dsp.profiles import nearest_power_of_two
 from tymbal.graph.node import Node
 from tymbal.graph.route import Decode
 from tymbal.graph.steps.levels import Levels
-from tymbal.graph.steps.sounds import Resample, Unpad
+from tymbal.graph.steps.sounds import FillPadding, Resample, Unpad
 
 _LONGEST_TYPICAL_CLIP = 1 << 18  # samples; longer clips get more frames, so that brief calls in them are not blurred
 _FEWEST_CALLS = 3  # that a class needs to affect the band of `events`; with fewer, one stray box could widen it
 _NARROW_SHARE = 0.2  # of a class's clips must be narrow to narrow the band; with less, odd files would decide it
+_PADDED_SHARE = 0.5  # more of one class than of another must be padded for it to be filled; less is a weak cue
 _FLAT_SHARE = 0.9  # of a bandwidth lies below the slope of a resampler's or a codec's filter
 _LONGEST_SPOTTED_S = 0.5  # a longer clip is seldom one call, and windows of its length are few enough to classify
 _GATE_BANDS = 48  # the gate hears all of a survey, so it gives up frequency resolution for speed
@@ -98,10 +99,19 @@ def clip_levels(clips: pd.DataFrame, band: BandOptions, frames: FrameOptions) ->
     _check_band(fmin_hz, fmax_hz, knee_hz, bands, rate_hz)
     # `Levels` takes any rate, but at a very low one a short window holds too few samples: without this, watkins (from
     # 600 Hz up) scored 1.5 points lower. It also saves long FFTs where the calls lie far below the clips' own rate.
-    sound = Resample(sound=Unpad(sound=Decode()), rate_hz=rate_hz)
+    sound = Resample(sound=_without_padding(clips), rate_hz=rate_hz)
     levels = _levels(sound, hop / rate_hz, window / rate_hz, bands, fmin_hz, fmax_hz, knee_hz)
     chosen = {name: levels.settings[name] for name in ("fmin_hz", "fmax_hz", "knee_hz")}
     return levels, {"rate_hz": rate_hz, **chosen, "window": window, "hop": hop, "bands": bands}
+
+
+def _without_padding(clips: pd.DataFrame) -> Node:
+    """Padding is trimmed, unless that would leave the padded clips shorter than the others, and so tell them apart."""
+    is_padded = clips["unpadded_s"] < 0.9 * clips["duration_s"]
+    padded, usual_s = clips[is_padded], clips.loc[~is_padded, "duration_s"].median()
+    filled, trimmed = (abs(np.log(padded[name].median() / usual_s)) for name in ("duration_s", "unpadded_s"))
+    fills = np.ptp(is_padded.groupby(clips["label"]).mean()) >= _PADDED_SHARE and filled < trimmed
+    return (FillPadding if fills else Unpad)(sound=Decode())
 
 
 def event_levels(
