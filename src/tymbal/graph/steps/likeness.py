@@ -13,7 +13,7 @@ _Array = NDArray[np.float32]
 NEARBY_FRAMES = 20  # on either side; more tells singers with many phrases apart better, and widens a scan's margins
 GAMMA = 2  # of the kernel; higher trusts only closer matches
 _QUIET_WEIGHT = 0.02  # of a frame without a call in its neighbours' surroundings, so that a lone call still fills them
-_COMPARED_FROM = -3  # the logit from which a frame is compared; lower ranks fainter calls, and slows a scan
+_COMPARED_FROM = -2.5  # the logit from which a frame is compared; lower ranks fainter calls, and slows a scan
 
 
 class Likeness(Step, kind="Likeness"):

@@ -21,7 +21,7 @@ SENTENCES: dict[str, set[str]] = {
     "A convolutional network was fine-tuned on altered and mixed crops of spectrograms to score each class at each "
     "moment.": {"recipe=events"},
     "It heard levels relative to their running background, was trained further on its own false alarms, and gave each "
-    "call its own start and end.": {"BestCall"},
+    "call its own start and end. Calls were scored by kernel ridge regression on its features.": {"BestCall"},
     "Each frame was described by the activations of a frozen network on its spectrogram less the background, by its "
     "spectra, and by the frames around it. Kernel ridge regression learned each class from the examples and from any "
     "matches that had been judged, with unlabelled frames as weak negatives.": {"Matcher"},
