@@ -50,6 +50,7 @@ TESTED_ELSEWHERE = {
     "Contrast",
     "Sigmoid",
     "Embed",
+    "FillPadding",
     "FrameLogits",
     "FrameScores",
     "Peak",

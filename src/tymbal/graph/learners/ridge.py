@@ -59,7 +59,7 @@ class StackedRidge(Learner):
         evidence = importance[scorable] / importance[scorable].sum() * len(set(training.cells[order][scorable]))
         truth = training.targets[order][scorable]
         weights = _stacking_weights(held_out[scorable], truth, evidence, self.prior, training.multilabel)
-        by_family = np.moveaxis(duals @ (weights[:, None] * shares), -1, 0)
+        by_family = np.moveaxis(duals @ (weights[:, None] * shares), -1, 0).copy()  # contiguous, as once saved
         step = KernelScores(
             families=self.families,
             means=means,
