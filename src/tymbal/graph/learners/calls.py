@@ -27,10 +27,9 @@ from tymbal.graph.steps.encoded import Embed
 from tymbal.graph.steps.likeness import Likeness
 
 # The tuned values are judgements, developed on the sets under "Timed events" in docs/benchmarks.md.
-# A weight and its deviation for each kind of evidence, from which calibration starts. The offset undoes the bias that
-# weighting the positives gave the logits.
-_NETWORK_PRIORS = (0.25, 0.15), (0.1, 0.15), (1.4, 0.4), (1.5, 0.7), (1.0, 0.7), (3.0, 0.7)
-_ENCODER_PRIOR, _OFFSET_PRIOR = (0.3, 0.5), (-2.8, 1.0)
+# A weight and its deviation for each kind of evidence, from which calibration starts: near what nips4b and nbm give.
+_NETWORK_PRIORS = (0.15, 0.1), (0.1, 0.1), (1.8, 0.4), (1.3, 0.7), (1.0, 0.7), (3.0, 0.7)
+_ENCODER_PRIOR, _OFFSET_PRIOR = (0.8, 0.4), (-3.5, 1.0)
 _CALIBRATED_FROM = 0.02  # the uncalibrated score from which candidates are used; lower adds mostly easy negatives
 _BRIDGED_SHARE = 0.25  # of a class's short gaps and brief calls; more mends more split calls, and merges more repeats
 _WEATHERS = 64  # samples of synthetic weather that thresholds must clear; more would raise them further
