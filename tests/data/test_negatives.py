@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from beeps import write_beeps
 
 from tymbal._common.errors import DataError
 from tymbal.data.marks import ALL_CHECKED, Mark, calls
@@ -117,3 +118,12 @@ def test_a_plain_table_needs_no_labels(survey):
         assert calls(read_data(data).table["marks"][0]) == [Mark(3, 3.5, "call", 1)]
     with pytest.raises(DataError, match="cannot be the name"):
         read_data(frame, class_name="Noise")
+
+
+def test_with_one_class_the_clips_that_lack_it_are_background_and_are_scored_so(tmp_path):
+    """Otherwise every clip is given the only class, and that counts as 100% right."""
+    for folder in "owl", "-owl":
+        for number in range(2):
+            write_beeps(tmp_path / folder / f"{number}.wav", 1, [])
+    read = read_data(tmp_path)
+    assert sorted(read.table["label"]) == ["background", "background", "owl", "owl"] and not read.multilabel

@@ -41,7 +41,10 @@ def completed(labels: pd.DataFrame, timed: bool, report: Report) -> pd.DataFrame
 
 
 def _for_clips(labels: pd.DataFrame, report: Report) -> pd.DataFrame:
-    """Without the spans that were not identified, and with one name for all kinds of background."""
+    """Without the spans that were not identified, and with one name for all kinds of background.
+
+    Where there is just one class, a clip that lacks it is background too.
+    """
     unknown = (labels["label"].str.casefold() == UNKNOWN) & labels["start"].notna()
     if unknown.all():
         raise DataError("Every span is labelled 'unknown'. Label some with their class.")
@@ -52,6 +55,10 @@ def _for_clips(labels: pd.DataFrame, report: Report) -> pd.DataFrame:
     if len(names) > 1:
         report(f"{' and '.join(map(repr, names))} are all background. Read them as {names[0]!r}.")
         labels.loc[labels["label"].isin(names), "label"] = names[0]
+    classes = labels.loc[~labels["label"].isin(names), ["label", "absent"]]
+    if classes["label"].nunique() == 1 and not classes["absent"].all():
+        labels.loc[labels["absent"].astype(bool), "label"] = names[0] if names else BACKGROUND
+        labels = labels.assign(absent=False, scope=labels["scope"].replace("class", "clip"))
     return labels
 
 

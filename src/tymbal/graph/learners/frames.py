@@ -1,6 +1,6 @@
 """Tuning the network that finds calls."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tymbal._common.progress import count, log, portion
+from tymbal._common.progress import count, log, portion, progress
 from tymbal.data.folds import interleave_classes
 from tymbal.data.marks import ALL_CHECKED, Marks, calls, is_weather
 from tymbal.graph.fitting import Fit, Learner, Training
@@ -117,9 +117,15 @@ class TuneFrames(Learner):
         from tymbal.nets.training import Examples, train_network
 
         def build() -> CallNetwork:
-            rng = np.random.default_rng(training.seed)
-            examples = (crops.draw(_IMITATING_BATCH, rng)[0] for _ in range(min(self.steps, _IMITATING_STEPS)))
-            trunk = QuickTrunk(backbone(self.pretrained.net), Path(self.pretrained.path), examples)
+            rng, batches = np.random.default_rng(training.seed), min(self.steps, _IMITATING_STEPS)
+
+            def examples() -> Iterator[_Array]:
+                for _ in range(batches):
+                    yield crops.draw(_IMITATING_BATCH, rng)[0]
+                    advance(1)
+
+            with portion(0.6), progress("Training a network", batches) as advance:  # of the first epoch's part
+                trunk = QuickTrunk(backbone(self.pretrained.net), Path(self.pretrained.path), examples())
             return CallNetwork(trunk, self.levels.bands, len(training.classes))
 
         def batch(rows: NDArray[np.intp], rng: np.random.Generator) -> list[_Array]:

@@ -40,7 +40,7 @@ def events(
     window_s
         Seconds that each column hears.
     steps
-        Batches to train on; by default about 800 for 100 calls and 2,700 for 5,000, or fewer if they lie close together.
+        Batches to train on; by default 800 for 100 calls and 2,700 for 5,000, or fewer if they lie close together.
     """
     calls = calls_in(clips)
     levels = event_levels(clips, calls, band, hop_s, window_s)
