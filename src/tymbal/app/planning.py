@@ -9,7 +9,7 @@ from typing import Any
 from tymbal._common.errors import TymbalError, no_such
 from tymbal._common.files import as_unicode
 from tymbal.app.jobs import Jobs, Plan
-from tymbal.app.project import INDEX, MODELS, SCAN_OPTIONS, SEARCH_OPTIONS, SURVEYS, Project
+from tymbal.app.project import INDEX, MODELS, SURVEY_OPTIONS, SURVEYS, Project
 from tymbal.app.results import describe_model, describe_survey
 
 RECIPES = "fast", "events"
@@ -36,7 +36,7 @@ def on_survey(name: str) -> dict[str, dict[str, str]]:
 
 def looking(project: Project) -> Plan:
     settings = project.settings()
-    reading = {name: value for name, value in settings.options.items() if name not in SCAN_OPTIONS[1:]}
+    reading = {name: value for name, value in settings.options.items() if name not in SURVEY_OPTIONS[1:]}
     lines = [command("inspect", each, **reading) for each in settings.labels]
     return Plan("look", "Looking through the folders", "\n".join(lines), {})
 
@@ -46,7 +46,7 @@ def searching(jobs: Jobs, label: str, examples: Sequence[dict[str, Any]] | None)
     project, settings = jobs.project, jobs.project.settings()
     _require_recordings(project)
     name = project.unused_name(SURVEYS, f"like {label}", _names(jobs, "search"))
-    options = {"o": f"{SURVEYS}/{name}", "index": INDEX} | settings.given(*SEARCH_OPTIONS)
+    options = {"o": f"{SURVEYS}/{name}", "index": INDEX} | settings.given(*SURVEY_OPTIONS)
     line = command("search", f"{EXAMPLES}/{name}.csv", *settings.recordings, **options)
     return Plan("search", f"Finding more like {label}", line, {"name": name, "label": label, "examples": examples})
 
@@ -86,7 +86,7 @@ def scanning(jobs: Jobs, model: str, folders: Collection[str], doubtful: bool = 
     begun = (each for each in project.surveys() if wanted.items() <= describe_survey(project, each)["settings"].items())
     name = next(begun, None) or project.unused_name(SURVEYS, "scan", _names(jobs, "scan"))
     line = command(
-        "detect", model, *chosen, o=f"{SURVEYS}/{name}", min_score=min_score, **settings.given(*SCAN_OPTIONS)
+        "detect", model, *chosen, o=f"{SURVEYS}/{name}", min_score=min_score, **settings.given(*SURVEY_OPTIONS)
     )
     arguments = {"name": name, "model": model, "folders": chosen, "min_score": min_score}
     return Plan("scan", f"Scanning with {about['name']}", line, arguments)

@@ -25,8 +25,7 @@ OPTIONS: dict[str, Any] = {
     **dict.fromkeys(["partial", "complete", "clips"], False),
 }
 
-SEARCH_OPTIONS = "expansion", "site_by", "day_starts"
-SCAN_OPTIONS = *SEARCH_OPTIONS, "time_zone", "clock_zone"
+SURVEY_OPTIONS = "expansion", "site_by", "day_starts", "time_zone", "clock_zone"
 
 
 class Settings(NamedTuple):
@@ -110,7 +109,7 @@ class Project:
 
         settings = self.settings()
         options = _checked(settings.options | dict(options))
-        Request(**(changed := settings._replace(options=options)).given(*SCAN_OPTIONS)).check()
+        Request(**(changed := settings._replace(options=options)).given(*SURVEY_OPTIONS)).check()
         check_pattern(options.get("site_by", ""), [])
         self._save(changed)
 

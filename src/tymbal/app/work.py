@@ -9,7 +9,7 @@ from tymbal._common.errors import DataError
 from tymbal._common.files import portable_name
 from tymbal._common.progress import count, log
 from tymbal.app.planning import EXAMPLES
-from tymbal.app.project import INDEX, MODELS, SCAN_OPTIONS, SEARCH_OPTIONS, SURVEYS, Project
+from tymbal.app.project import INDEX, MODELS, SURVEY_OPTIONS, SURVEYS, Project
 from tymbal.survey.store import Survey
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def _search(project: Project, name: str, label: str, examples: list[dict[str, An
         return table.drop(columns=["group", "fold"], errors="ignore")
 
     settings = project.settings()
-    options = settings.given(*SEARCH_OPTIONS)
+    options = settings.given(*SURVEY_OPTIONS)
     table = _written_once(project, Path(EXAMPLES, f"{name}.csv"), rows)
     found = tymbal.search(table, settings.recordings, Path(SURVEYS, name), index=INDEX, **options)
     return f"Listed {count(len(found), 'match')} to judge."
@@ -74,7 +74,7 @@ def _scan(project: Project, name: str, model: str, folders: list[str], min_score
     from tymbal.survey.api import Request
     from tymbal.survey.tables import summary
 
-    clips, request = clips_in(folders), Request(min_score, **_TAKEN_BACK | project.settings().given(*SCAN_OPTIONS))
+    clips, request = clips_in(folders), Request(min_score, **_TAKEN_BACK | project.settings().given(*SURVEY_OPTIONS))
     project.settings().require_chosen((clip.name for clip in clips), name)
     with tymbal.load(project.model(model)).survey(clips, Path(SURVEYS, name), request) as (results, _):
         return summary(results.recordings)
