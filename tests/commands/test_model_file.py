@@ -214,6 +214,8 @@ def test_a_tflite_network_that_reaches_outside_itself_is_refused(cause):
     schema = pytest.importorskip("ai_edge_litert.schema_py_generated")
     model, builder = schema.ModelT(), pytest.importorskip("flatbuffers").Builder()
     if cause == "other files":
+        if not hasattr(schema, "ExternalBufferGroupT"):
+            pytest.skip("this LiteRT is too old to read other files")
         model.externalBufferGroups = [schema.ExternalBufferGroupT()]
     else:
         model.operatorCodes = [schema.OperatorCodeT()]

@@ -25,7 +25,8 @@ def test_matches_librosa(librosa_results):
     settings = [(np.float32, 31), (np.float64, 31), (np.float32, 8)]
     calls = [{"S": magnitude.astype(dtype), "kernel_size": kernel} for dtype, kernel in settings]
     for call, expected in zip(calls, librosa_results("decompose.hpss", calls), strict=True):
-        assert_allclose(hpss(call["S"], kernel=call["kernel_size"]), expected, rtol=1e-6, atol=1e-12)
+        rounding = np.finfo(call["S"].dtype).eps * magnitude.max()  # librosa takes one mask as 1 less the other
+        assert_allclose(hpss(call["S"], kernel=call["kernel_size"]), expected, rtol=1e-6, atol=rounding)
 
 
 @given(
