@@ -7,7 +7,6 @@ import sys
 
 from tymbal._common.progress import log, terminal
 from tymbal._common.wording import in_words
-from tymbal.cli import app as _registers_itself  # noqa: F401
 from tymbal.cli import commands
 
 

@@ -6,11 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 import tymbal
-from tymbal.cli.commands import command
 from tymbal.cli.devices import takes_device
 
 
-@command("tymbal app", "tymbal app owls-2026 --port 8000 --no-open", "tymbal app --launcher")
 @takes_device
 def app(
     folder: Annotated[

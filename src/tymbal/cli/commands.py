@@ -12,6 +12,7 @@ from typer import Argument, Option
 import tymbal
 from tymbal.cli import options as shared
 from tymbal.cli import surveys
+from tymbal.cli.app import app as open_app
 from tymbal.cli.devices import takes_device
 from tymbal.cli.options import as_options, examples
 
@@ -44,6 +45,9 @@ def _root(
     version: Annotated[bool, Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
     pass
+
+
+command("tymbal app", "tymbal app owls-2026 --port 8000 --no-open", "tymbal app --launcher")(open_app)
 
 
 @command("tymbal demo -o try-it")
