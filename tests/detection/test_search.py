@@ -246,7 +246,7 @@ def test_verdicts_last_calibrate_and_stay_out_of_the_sample(first, cli):
     tymbal.export("survey")
     assert len(pd.read_csv("survey/reviewed/detections.csv")) == PLANTED + (fresh["score"] >= 0.5).sum()
     done = cli("train", "wren.wav", "survey", "-o", "better.tymbal", "--no-check")
-    assert done.status == 0 and tymbal.load("better.tymbal").classes == ("wren",)
+    assert done.status == 0 and tymbal.load("better.tymbal").classes == ("background", "wren")
 
 
 @pytest.mark.parametrize("verdict", ["right", "wrong"])
