@@ -83,7 +83,8 @@ class CallNetwork(Classifier):
     A column's logit says whether a call of the class is under way there, given that there is one nearby.
     """
 
-    COSTLY = ("/trunk", "/frames")  # how the names of the nodes that take most of the time start, once exported
+    # How the names of the nodes that gain from 8 bits start, once exported. The first layer has too few channels to.
+    COSTLY = (*(f"/trunk/early/early.{layer}" for layer in (1, 2, 3)), "/trunk/late", "/frames")
 
     def __init__(self, trunk: QuickTrunk, bands: int, classes: int) -> None:
         super().__init__()

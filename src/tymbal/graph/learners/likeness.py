@@ -15,11 +15,8 @@ from tymbal.graph.steps.maps import CallMaps
 
 _Array = NDArray[np.float32]
 # Judgements, developed on nips4b ("Timed events" in docs/benchmarks.md).
-_FRAMES, _LANDMARKS, _COMPONENTS = (
-    8000,
-    3000,
-    256,
-)  # more fit closer, and slow training; the last two scans too
+_FRAMES = 8000  # that are learned from; more fit closer, and slow training
+_LANDMARKS, _COMPONENTS = 3000, 128  # likewise, and they slow scans too
 _RIDGE = 0.03
 _EMPTY_WEIGHT = 0.05  # of a frame without a call, where that of a lone short call has about 0.7
 

@@ -9,6 +9,7 @@ from tymbal.graph.steps.frames import sigmoid
 from tymbal.graph.steps.maps import CallMaps, Maps
 
 _Array = NDArray[np.float32]
+_BATCH = 256  # frames that are compared at once, which bounds the memory used
 # Judgements, developed on the sets under "Timed events" in docs/benchmarks.md. Stored models depend on them.
 NEARBY_FRAMES = 20  # on either side; more tells singers with many phrases apart better, and widens a scan's margins
 GAMMA = 2  # of the kernel; higher trusts only closer matches
@@ -29,11 +30,12 @@ class Likeness(Step, kind="Likeness"):
     coefficients: _Array  # (landmarks, classes)
 
     def compute(self, maps: Maps) -> _Array:
-        likeness = np.zeros_like(maps.frames)
-        if (heard := maps.frames.max(axis=0) > _COMPARED_FROM).any():
-            components = (maps.features.T - self.mean) @ self.axes
-            points = as_points(components[heard], surroundings(components, maps.frames)[heard])
-            likeness[:, heard] = (cosine_rbf(points, self.landmarks, GAMMA) @ self.coefficients).T
+        likeness, heard = np.zeros_like(maps.frames), np.flatnonzero(maps.frames.max(axis=0) > _COMPARED_FROM)
+        if len(heard):
+            components = maps.features.T @ self.axes - self.mean @ self.axes
+            points = as_points(components, surroundings(components, maps.frames))
+            for some in np.array_split(heard, -(-len(heard) // _BATCH)):
+                likeness[:, some] = (cosine_rbf(points[some], self.landmarks, GAMMA) @ self.coefficients).T
         return likeness
 
 
