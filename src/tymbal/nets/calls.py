@@ -11,11 +11,11 @@ from torch import Tensor, nn
 
 from tymbal.nets.backbones import Backbone
 from tymbal.nets.classifiers import Classifier
-from tymbal.nets.schedule import POSITIVE_WEIGHT
 from tymbal.nets.trunk import Trunk
 
 # Judgements, developed on the sets under "Timed events" in docs/benchmarks.md.
 _HIDDEN, _FINE = 320, 48  # features of a frame and of a column; more would slow a scan
+_POSITIVE_WEIGHT = 2  # of a frame with a call in the loss; more finds rare classes sooner, and raises false alarms
 _COLUMN_WEIGHT = 0.075  # in the loss, against a frame; more would take from telling classes apart
 _PICKING_WEIGHT = 2  # likewise; it tells classes apart sooner, and says nothing of whether there is a call
 _IMITATING_RATE = 1e-2
@@ -127,7 +127,7 @@ class CallNetwork(Classifier):
         frames, columns, in_frames, in_columns = (torch.as_tensor(own).float() for own in (*outputs[:2], *targets))
         entropy = nn.functional.binary_cross_entropy_with_logits
         present = in_frames.nan_to_num()
-        weights = (1 + (POSITIVE_WEIGHT - 1) * present) * ~in_frames.isnan()
+        weights = (1 + (_POSITIVE_WEIGHT - 1) * present) * ~in_frames.isnan()
         callers = present / present.sum(dim=1, keepdim=True).clamp(min=1)
         picked = frames.masked_fill(in_frames.isnan(), -1e4).log_softmax(dim=1)
         timed = ~in_columns.isnan()

@@ -2,10 +2,6 @@
 
 from typing import Literal, NamedTuple
 
-# In a `CallNetwork`'s loss, how much a frame with a call counts against one without. A judgement: more finds rare
-# classes sooner, and raises false alarms.
-POSITIVE_WEIGHT = 2
-
 
 class Schedule(NamedTuple):
     epochs: int

@@ -94,11 +94,15 @@ class Peak(Step, kind="Peak"):
 
 def context(logits: _Array) -> _Array:
     """The logarithm of each class's mean probability within `CONTEXT_FRAMES` of each frame."""
-    totals = np.cumsum(np.vstack([np.zeros_like(logits[:1]), sigmoid(logits)]), axis=0, dtype=np.float64)
-    frames = np.arange(len(logits))
-    first, stop = np.maximum(frames - CONTEXT_FRAMES, 0), np.minimum(frames + CONTEXT_FRAMES + 1, len(logits))
-    nearby = (totals[stop] - totals[first]) / (stop - first)[:, None]
-    return np.log(nearby.astype(np.float32) + np.float32(1e-6))
+    return np.log(nearby_means(sigmoid(logits), np.ones(len(logits), np.float32), CONTEXT_FRAMES) + np.float32(1e-6))
+
+
+def nearby_means(values: _Array, weights: _Array, reach: int) -> _Array:
+    """The weighted mean of (frames, any) values within so many frames of each."""
+    frames, weighted = np.arange(len(values)), np.column_stack([weights, weights[:, None] * values])
+    totals = np.pad(weighted, ((1, 0), (0, 0))).cumsum(axis=0, dtype=np.float64)
+    sums = totals[np.minimum(frames + reach + 1, len(frames))] - totals[np.maximum(frames - reach, 0)]
+    return (sums[:, 1:] / sums[:, :1]).astype(np.float32)
 
 
 def sigmoid(logits: NDArray[np.floating]) -> _Array:

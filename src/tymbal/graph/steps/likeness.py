@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from tymbal.dsp.similarity import cosine_rbf, unit_length
 from tymbal.graph.node import Step
-from tymbal.graph.steps.frames import sigmoid
+from tymbal.graph.steps.frames import nearby_means, sigmoid
 from tymbal.graph.steps.maps import CallMaps, Maps
 
 _Array = NDArray[np.float32]
@@ -41,10 +41,7 @@ class Likeness(Step, kind="Likeness"):
 
 def surroundings(features: _Array, logits: _Array) -> _Array:
     """The mean of the (frames, features) near each frame, weighted by the chance of any call in each."""
-    weights, frames = sigmoid(logits.max(axis=0))[:, None] + _QUIET_WEIGHT, np.arange(len(features))
-    totals = np.pad(np.hstack([weights, weights * features]), ((1, 0), (0, 0))).cumsum(axis=0, dtype=np.float64)
-    sums = totals[np.minimum(frames + NEARBY_FRAMES + 1, len(frames))] - totals[np.maximum(frames - NEARBY_FRAMES, 0)]
-    return (sums[:, 1:] / sums[:, :1]).astype(np.float32)
+    return nearby_means(features, sigmoid(logits.max(axis=0)) + _QUIET_WEIGHT, NEARBY_FRAMES)
 
 
 def as_points(own: _Array, around: _Array) -> _Array:
