@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+from tymbal._common.extras import how_to_install
+
 
 class TymbalError(Exception):
     """The root of every error that a user can put right."""
@@ -56,3 +58,12 @@ def no_such(what: str, name: str, known: Iterable[str]) -> str:
     names = list(known)
     guess = "".join(f" Did you mean {match!r}?" for match in difflib.get_close_matches(name, names, n=1))
     return f"No {what} called {name!r}.{guess} Known: {', '.join(names) or 'none'}."
+
+
+def explanation(error: BaseException) -> str:
+    """What to tell the user; nothing if it is a fault of tymbal's own, which they cannot put right."""
+    if isinstance(error, MemoryError):
+        return "The memory ran out. Use shorter or fewer clips, or a lighter recipe."
+    if isinstance(error, ModuleNotFoundError):
+        return how_to_install(error.name)
+    return str(error) if isinstance(error, TymbalError | OSError) else ""

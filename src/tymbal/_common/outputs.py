@@ -10,7 +10,8 @@ from typing import NamedTuple, Self
 
 from tymbal._common.errors import BusyError, TymbalError
 from tymbal._common.files import alternatives, check_writable, digest_file, draft_beside, is_held, move_into_place
-from tymbal._common.progress import count, log, some
+from tymbal._common.progress import log
+from tymbal._common.wording import count, some
 
 RECORD_FILE = "outputs.sqlite"
 # In exclusive mode SQLite keeps its lock until the connection closes, or the process ends in any way.

@@ -1,4 +1,4 @@
-"""Progress and cancelling, and the wording that messages share.
+"""Progress, cancelling and the log.
 
 Code that takes long opens a task with `progress`. The outermost task is a job, and those nested in it fill their
 parts of its one bar. The job reports to the receiver that `watch_progress` set, or else to the terminal or the log.
@@ -8,8 +8,8 @@ import logging
 import sys
 import threading
 import time
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from tymbal._common.errors import Cancelled
+from tymbal._common.wording import count
 
 if TYPE_CHECKING:
     import rich.progress
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 REPORT_EVERY_S, _REPORT_EVERY_SHARE = 0.2, 0.001
 _MEASURE_FOR_S = 2  # before stating a time left, which would jump about at first
 _LOG_EVERY_S = 30
-_NAMED = 8
 _Value = TypeVar("_Value")
 log = logging.getLogger("tymbal")
 
@@ -231,39 +231,6 @@ def terminal() -> "rich.progress.Progress":
 def _in_words(now: Progress) -> str:
     left = "" if now.left_s is None else f", about {timedelta(seconds=round(now.left_s))} left"
     return f"{int(100 * now.share)}% done{left}"
-
-
-def count(number: int, noun: str) -> str:
-    """A number with its noun.
-
-    >>> count(1, "clip"), count(1200, "class")
-    ('1 clip', '1,200 classes')
-    """
-    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith(("s", "ch")) else "s")
-
-
-def some(names: Iterable[object]) -> str:
-    """The first few names.
-
-    >>> some("abcdefghij")
-    'a, b, c, d, e, f, g, h and 2 more'
-    """
-    listed = list(map(str, names))
-    return ", ".join(listed[:_NAMED]) + (f" and {len(listed) - _NAMED:,} more" if len(listed) > _NAMED else "")
-
-
-def named_apart(names: Iterable[str]) -> list[str]:
-    """The names, with a number after each that repeats one, in any case.
-
-    >>> named_apart(["a", "b", "A"])
-    ['a', 'b', 'A (2)']
-    """
-    turns: Counter[str] = Counter()
-    apart = []
-    for name in names:
-        turns[name.casefold()] += 1
-        apart.append(name if turns[name.casefold()] == 1 else f"{name} ({turns[name.casefold()]})")
-    return apart
 
 
 def report_failures(errors: Mapping[str, Exception]) -> dict[str, str]:

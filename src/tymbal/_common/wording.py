@@ -1,13 +1,40 @@
-"""What the commands and the app say when work fails."""
+"""The wording that messages share."""
 
-from tymbal._common.errors import TymbalError
-from tymbal._common.extras import how_to_install
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+Report = Callable[[str], None]  # is told of what was repaired, assumed or left out
+_NAMED = 8
 
 
-def in_words(error: BaseException) -> str:
-    """What to tell the user; nothing if it is a fault of tymbal's own, which they cannot put right."""
-    if isinstance(error, MemoryError):
-        return "The memory ran out. Use shorter or fewer clips, or a lighter recipe."
-    if isinstance(error, ModuleNotFoundError):
-        return how_to_install(error.name)
-    return str(error) if isinstance(error, TymbalError | OSError) else ""
+def count(number: int, noun: str) -> str:
+    """A number with its noun.
+
+    >>> count(1, "clip"), count(1200, "class")
+    ('1 clip', '1,200 classes')
+    """
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith(("s", "x", "ch")) else "s")
+
+
+def some(names: Iterable[object]) -> str:
+    """The first few names.
+
+    >>> some("abcdefghij")
+    'a, b, c, d, e, f, g, h and 2 more'
+    """
+    listed = list(map(str, names))
+    return ", ".join(listed[:_NAMED]) + (f" and {len(listed) - _NAMED:,} more" if len(listed) > _NAMED else "")
+
+
+def named_apart(names: Iterable[str]) -> list[str]:
+    """The names, with a number after each that repeats one, in any case.
+
+    >>> named_apart(["a", "b", "A"])
+    ['a', 'b', 'A (2)']
+    """
+    turns: Counter[str] = Counter()
+    apart = []
+    for name in names:
+        turns[name.casefold()] += 1
+        apart.append(name if turns[name.casefold()] == 1 else f"{name} ({turns[name.casefold()]})")
+    return apart

@@ -10,7 +10,8 @@ from typing import Any
 import pandas as pd
 
 from tymbal._common.errors import AudioError, DataError
-from tymbal._common.progress import count, log
+from tymbal._common.progress import log
+from tymbal._common.wording import count
 from tymbal.app.boxes import ENDING, Box, as_stored, read_boxes, stem_of, table_name, write_boxes
 from tymbal.app.listing import Entry, Listing, Row
 from tymbal.app.project import BOXES, Project

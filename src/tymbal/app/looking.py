@@ -15,7 +15,8 @@ import pandas as pd
 import tymbal
 from tymbal._common.errors import AudioError, TymbalError
 from tymbal._common.files import as_unicode
-from tymbal._common.progress import count, log, named_apart, portion, progress, some
+from tymbal._common.progress import log, portion, progress
+from tymbal._common.wording import count, named_apart, some
 from tymbal.app.labelling import Labels
 from tymbal.app.listing import Entry, Listing, Row
 from tymbal.app.project import SURVEYS, Project, Settings

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import tymbal
 from tymbal._common.errors import DataError
 from tymbal._common.files import portable_name
-from tymbal._common.progress import count, log
+from tymbal._common.progress import log
+from tymbal._common.wording import count
 from tymbal.app.planning import EXAMPLES
 from tymbal.app.project import INDEX, MODELS, SURVEY_OPTIONS, SURVEYS, Project
 from tymbal.survey.store import Survey

@@ -9,10 +9,9 @@ import traceback
 from contextlib import suppress
 from pathlib import Path
 
-from tymbal._common.errors import Cancelled, TymbalError
+from tymbal._common.errors import Cancelled, TymbalError, explanation
 from tymbal._common.files import as_unicode
 from tymbal._common.progress import Progress, log, watch_progress
-from tymbal._common.wording import in_words
 from tymbal.app.jobs import UNDER_WAY, Job, Jobs
 from tymbal.app.project import Project
 from tymbal.app.work import run
@@ -76,7 +75,7 @@ def work_on(project: Project, id: int) -> None:
         except Exception as error:
             traceback.print_exc()
             fault = f"tymbal has a fault ({error!r}). Please report it, with {jobs.file(id, 'log')}."
-            reporter.end("failed", in_words(error) or fault)
+            reporter.end("failed", explanation(error) or fault)
         finally:
             log.removeHandler(reporter)
 

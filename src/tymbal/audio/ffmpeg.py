@@ -11,7 +11,8 @@ import av.container
 import numpy as np
 
 from tymbal._common.errors import AudioError
-from tymbal.audio.sound import CUT_OFF, Block, Report, Source
+from tymbal._common.wording import Report
+from tymbal.audio.sound import CUT_OFF, Block, Source
 
 # Playlists are left out: they would have FFmpeg open other files.
 _CONTAINERS = "aac,aiff,asf,au,caf,flac,matroska,mov,mp3,ogg,w64,wav,wv"

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tymbal._common.errors import AudioError
+from tymbal._common.wording import Report
 from tymbal.audio.files import CONVERT_WITH
 from tymbal.audio.metadata import (
     Metadata,
@@ -21,7 +22,7 @@ from tymbal.audio.metadata import (
     soundtrap_start,
 )
 from tymbal.audio.riff import WAV, dialect_of, read_riff
-from tymbal.audio.sound import CUT_OFF, Report, Source
+from tymbal.audio.sound import CUT_OFF, Source
 from tymbal.audio.timeline import Timeline
 from tymbal.audio.wav import open_wav
 

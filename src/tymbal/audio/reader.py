@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from tymbal._common.errors import AudioError
+from tymbal._common.wording import Report
 from tymbal.audio.channels import clearest_channel, deciding_frames
 from tymbal.audio.fingerprint import Fingerprint
 from tymbal.audio.opening import NO_SOUND, opened
-from tymbal.audio.sound import MAX_SAMPLES, Block, Report, Sound, Source
+from tymbal.audio.sound import MAX_SAMPLES, Block, Sound, Source
 from tymbal.audio.spooling import spool_for
 
 # Float files scaled like 32-bit integers stay below this; the power of much more would overflow.

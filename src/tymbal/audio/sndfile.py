@@ -10,8 +10,9 @@ from typing import Any, BinaryIO
 import numpy as np
 import soundfile
 
+from tymbal._common.wording import Report
 from tymbal.audio.riff import W64, Riff
-from tymbal.audio.sound import BLOCK_SAMPLES, Block, Report, Source
+from tymbal.audio.sound import BLOCK_SAMPLES, Block, Source
 
 _FLAC_LENGTH_AT = 21  # the low half of this byte, and the next four
 _UNKNOWN_LENGTH = 2**63 - 1

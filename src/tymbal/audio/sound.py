@@ -11,7 +11,6 @@ from tymbal._common.errors import AudioError
 MAX_SAMPLES = 2**28
 
 Block = NDArray[np.float32]
-Report = Callable[[str], None]
 
 BLOCK_SAMPLES = 2**18
 CUT_OFF = "it is cut off or damaged. Read up to there."

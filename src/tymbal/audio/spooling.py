@@ -13,7 +13,8 @@ import numpy as np
 
 from tymbal._common.errors import AudioError
 from tymbal._common.progress import check_cancelled
-from tymbal.audio.sound import BLOCK_SAMPLES, Block, Report
+from tymbal._common.wording import Report
+from tymbal.audio.sound import BLOCK_SAMPLES, Block
 
 # These are judgements for a laptop, and change no sample.
 _MAX_BYTES = 16 << 30  # 25 hours at 48 kHz. Beyond it the least recently read is dropped, and may be decoded again.

@@ -9,8 +9,9 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from tymbal._common.errors import AudioError
+from tymbal._common.wording import Report
 from tymbal.audio.riff import Format, Riff
-from tymbal.audio.sound import BLOCK_SAMPLES, Block, Report, Source
+from tymbal.audio.sound import BLOCK_SAMPLES, Block, Source
 from tymbal.audio.timeline import MARKER_FRAMES
 
 MAX_SKIPPED_DAYS = 7

@@ -5,8 +5,8 @@ import logging
 import os
 import sys
 
+from tymbal._common.errors import explanation
 from tymbal._common.progress import log, terminal
-from tymbal._common.wording import in_words
 from tymbal.cli import commands
 
 
@@ -25,7 +25,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         commands.app(arguments, prog_name="tymbal")
     except Exception as error:
-        if not (words := in_words(error)):
+        if not (words := explanation(error)):
             raise
         print(f"Error: {words}", file=sys.stderr)
         sys.exit(2)

@@ -7,7 +7,7 @@ import pandas as pd
 from rich.console import Console
 from rich.table import Table
 
-from tymbal._common.progress import count, some
+from tymbal._common.wording import count, some
 from tymbal.evaluation.wording import COUNTS_AND_BOUNDARIES, as_figure, as_spread
 from tymbal.models.recipes.options import as_text
 

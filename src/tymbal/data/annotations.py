@@ -1,7 +1,6 @@
 """What a label file says, before its recordings are looked for."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -10,8 +9,6 @@ BACKGROUND = "background"
 UNKNOWN = "unknown"
 BACKGROUND_NAMES = frozenset({BACKGROUND, "noise", "other", "silence"})
 SCOPES = ("recording", "span", "clip", "class")
-
-Report = Callable[[str], None]
 
 
 class Times(Enum):

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from tymbal._common.errors import DataError
-from tymbal.data.annotations import BACKGROUND, UNKNOWN, Report
+from tymbal._common.wording import Report
+from tymbal.data.annotations import BACKGROUND, UNKNOWN
 from tymbal.data.clips import Clip
 from tymbal.data.groups import join_groupings
 from tymbal.data.labels import OPTIONAL_COLUMNS

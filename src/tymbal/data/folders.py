@@ -8,9 +8,10 @@ from pathlib import Path
 
 from tymbal._common.errors import DataError
 from tymbal._common.outputs import ADD_VERDICTS, RESULTS_FILE, SURVEY_FILE, marks_output
+from tymbal._common.wording import Report
 from tymbal.audio.files import AUDIO_SUFFIXES, IMAGE_SUFFIXES, walk
 from tymbal.data import columns
-from tymbal.data.annotations import BACKGROUND_NAMES, Annotations, Report
+from tymbal.data.annotations import BACKGROUND_NAMES, Annotations
 from tymbal.data.formats import plain
 from tymbal.data.formats.documents import NotRead
 from tymbal.data.formats.files import GENERAL_SUFFIXES, LABEL_SUFFIXES, read_document

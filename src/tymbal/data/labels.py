@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from tymbal._common.errors import DataError
-from tymbal.data.annotations import BACKGROUND, Annotations, Event, Report
+from tymbal._common.wording import Report
+from tymbal.data.annotations import BACKGROUND, Annotations, Event
 from tymbal.data.folders import read_folder
 from tymbal.data.formats.files import read_document
 from tymbal.data.formats.registry import open_table, with_labels

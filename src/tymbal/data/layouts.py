@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tymbal._common.errors import DataError
-from tymbal.data.annotations import Annotations, Event, Report
+from tymbal._common.wording import Report
+from tymbal.data.annotations import Annotations, Event
 from tymbal.data.columns import is_split
 from tymbal.data.marks import is_background
 from tymbal.data.negatives import Declared, looks_undecided, words_of

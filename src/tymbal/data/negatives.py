@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tymbal._common.errors import DataError
+from tymbal._common.wording import Report
 from tymbal.data import columns
-from tymbal.data.annotations import BACKGROUND, UNKNOWN, Annotations, Event, Report
+from tymbal.data.annotations import BACKGROUND, UNKNOWN, Annotations, Event
 from tymbal.data.marks import is_background
 
 _ONLY_CLASS = "call"

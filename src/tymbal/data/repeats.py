@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tymbal.data.annotations import Report
+from tymbal._common.wording import Report
 
 # Tables round times differently: to two decimals at worst, and then only those of calls that are much longer.
 _ROUNDING_S, _ROUNDING_SHARE = 0.0051, 0.1

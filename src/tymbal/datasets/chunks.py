@@ -11,7 +11,8 @@ import pandas as pd
 
 from tymbal import audio
 from tymbal._common.errors import AudioError, DataError
-from tymbal._common.progress import count, log, some
+from tymbal._common.progress import log
+from tymbal._common.wording import count, some
 from tymbal.data.arranging import with_marks
 from tymbal.data.clips import Clip
 from tymbal.data.marks import Marks, calls, within

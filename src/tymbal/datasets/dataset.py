@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tymbal._common.errors import AudioError, DataError
-from tymbal._common.progress import count, log, portion, report_failures, some
+from tymbal._common.progress import log, portion, report_failures
+from tymbal._common.wording import count, some
 from tymbal.audio import Header, probe
 from tymbal.data.clips import Clip
 from tymbal.data.groups import copies_and_sources, join_groupings

@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from tymbal._common.errors import AudioError, DataError
-from tymbal._common.progress import count, log, some
+from tymbal._common.progress import log
+from tymbal._common.wording import count, some
 from tymbal.audio import AUDIO_SUFFIXES, probe
 from tymbal.data.annotations import BACKGROUND
 from tymbal.data.arranging import (

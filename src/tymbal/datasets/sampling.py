@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from tymbal import audio
 from tymbal._common.errors import AudioError, DataError
-from tymbal._common.progress import check_cancelled, count, log, report_failures
+from tymbal._common.progress import check_cancelled, log, report_failures
+from tymbal._common.wording import count
 from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.graph.route import Decode

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tymbal._common.progress import count, some
+from tymbal._common.wording import count, some
 from tymbal.data.annotations import BACKGROUND
 from tymbal.evaluation.wording import in_words, short_path
 

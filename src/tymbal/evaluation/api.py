@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tymbal._common.errors import DataError, RecipeError, no_such
-from tymbal._common.progress import named_apart, portion, progress
+from tymbal._common.progress import portion, progress
+from tymbal._common.wording import named_apart
 from tymbal.datasets.dataset import Dataset, measure
 from tymbal.datasets.reading import Data, LabelledData, read_data
 from tymbal.evaluation.clips import Evaluation

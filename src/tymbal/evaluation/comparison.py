@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tymbal._common.progress import count, some
+from tymbal._common.wording import count, some
 from tymbal.evaluation.advice import NOTABLE_GAP
 from tymbal.evaluation.clips import Evaluation
 from tymbal.evaluation.events import ERRORS, EventEvaluation

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tymbal._common.progress import count, some
+from tymbal._common.wording import count, some
 from tymbal.evaluation.advice import Advice, may_be_mislabelled, on_counts, on_false_alarms, on_weak_classes
 from tymbal.evaluation.metrics import average_precision, intervals, mean_precision, mean_precision_interval
 from tymbal.evaluation.result import BaseEvaluation

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from tymbal._common.errors import TymbalError
 from tymbal._common.files import check_writable
 from tymbal._common.outputs import RESULTS_FILE, SURVEY_FILE
-from tymbal._common.progress import count
+from tymbal._common.wording import count
 from tymbal.data.clips import Clip
 from tymbal.evaluation.advice import Advice
 from tymbal.evaluation.shortcuts import Shortcut

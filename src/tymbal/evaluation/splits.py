@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tymbal._common.errors import DataError, no_such
-from tymbal._common.progress import count
+from tymbal._common.wording import count
 from tymbal.data.folds import deal_folds
 from tymbal.datasets.dataset import ALWAYS_GROUPED, Dataset
 

@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tymbal._common.errors import DataError, no_such
-from tymbal._common.progress import count, progress, some
+from tymbal._common.progress import progress
+from tymbal._common.wording import count, some
 from tymbal.data.clips import Clip
 from tymbal.data.groups import copies_and_sources
 from tymbal.datasets.dataset import ALWAYS_GROUPED, Dataset, measure

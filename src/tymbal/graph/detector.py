@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tymbal._common.errors import ModelError
-from tymbal._common.progress import some
+from tymbal._common.wording import some
 from tymbal.audio import Sound
 from tymbal.data.events import ScoredSpans, find_events, with_bands
 from tymbal.data.marks import is_background

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from tymbal._common.progress import count
+from tymbal._common.wording import count
 from tymbal.graph.detector import Detector
 from tymbal.models.model import Model
 

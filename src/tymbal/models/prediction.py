@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from tymbal import audio
 from tymbal._common.errors import AudioError, ModelError
-from tymbal._common.progress import check_cancelled, count, log, portion, progress, report_failures
+from tymbal._common.progress import check_cancelled, log, portion, progress, report_failures
+from tymbal._common.wording import count
 from tymbal.audio import Sound
 from tymbal.data.clips import Clip, clips_in
 from tymbal.data.marks import is_background

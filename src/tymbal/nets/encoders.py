@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tymbal._common.errors import RecipeError, WeightsError, no_such
-from tymbal._common.progress import named_apart
+from tymbal._common.wording import named_apart
 from tymbal.nets.vetting import output_names
 from tymbal.nets.weights import from_hub
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from tymbal._common.progress import count
+from tymbal._common.wording import count
 from tymbal.evaluation.comparison import Comparison
 from tymbal.evaluation.events import ERRORS
 from tymbal.evaluation.wording import as_figure, as_spread, title_of

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tymbal._common.progress import count, some
+from tymbal._common.wording import count, some
 from tymbal.evaluation.clips import Evaluation
 from tymbal.evaluation.events import EventEvaluation
 from tymbal.evaluation.wording import COUNTS_AND_BOUNDARIES, as_figure, in_words, title_of

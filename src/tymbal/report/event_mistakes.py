@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tymbal._common.progress import count
+from tymbal._common.wording import count
 from tymbal.data.annotations import BACKGROUND
 from tymbal.dsp.prominence import Band
 from tymbal.evaluation.events import EventEvaluation

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from tymbal._common.progress import count
+from tymbal._common.wording import count
 
 FILE_NAME = "report.html"
 PAPER_WIDTH = 700  # pixels between the margins of an A4 page

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from tymbal._common.errors import AudioError, BusyError, SurveyError
 from tymbal._common.outputs import Outputs
-from tymbal._common.progress import count, log, progress
+from tymbal._common.progress import log, progress
+from tymbal._common.wording import count
 from tymbal.audio import find_audio
 from tymbal.report.markup import FILE_NAME
 from tymbal.report.survey import write_report

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tymbal._common.progress import count, some
+from tymbal._common.wording import count, some
 from tymbal.report.charts import Axis, bars, crosstab, shaded, shades, strip_table
 from tymbal.report.markup import Html, bar, cautions, methods, note, number, page, section, table, tag, tiles
 from tymbal.survey.history import HOUR_S, UNDATED, History, Tally, count_by_hour, count_history, date_text

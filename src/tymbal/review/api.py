@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tymbal._common.progress import count, log
+from tymbal._common.progress import log
+from tymbal._common.wording import count
 from tymbal.report.publishing import Folders, republish
 from tymbal.review.detections import Detections
 from tymbal.review.estimates import Band, Point, curve

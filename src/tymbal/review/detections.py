@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from tymbal._common.errors import SurveyError, no_such
 from tymbal._common.outputs import SURVEY_FILE
-from tymbal._common.progress import count, log
+from tymbal._common.progress import log
+from tymbal._common.wording import count
 from tymbal.audio.files import natural_key
 from tymbal.data.events import EVENT
 from tymbal.review.estimates import Band, Mask, RandomOrder, Rows, band_edges

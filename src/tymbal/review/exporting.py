@@ -17,7 +17,8 @@ from tymbal import audio
 from tymbal._common.errors import AudioError, SurveyError, no_such
 from tymbal._common.files import as_unicode, portable_name, replacing
 from tymbal._common.outputs import RECORD_FILE, SURVEY_FILE, Outputs
-from tymbal._common.progress import count, log, named_apart, progress
+from tymbal._common.progress import log, progress
+from tymbal._common.wording import count, named_apart
 from tymbal.data.marks import is_background
 from tymbal.data.tables import write_csv
 from tymbal.graph.cache import cache_folder

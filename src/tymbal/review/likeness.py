@@ -6,9 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from tymbal._common.errors import Cancelled
+from tymbal._common.errors import Cancelled, explanation
 from tymbal._common.progress import Progress, watch_progress
-from tymbal._common.wording import in_words
 
 FOLDER_NAME = "like"
 
@@ -31,7 +30,7 @@ class Likeness(threading.Thread):
         except Cancelled:
             pass
         except Exception as error:
-            self.problem = in_words(error) or f"tymbal has a fault ({error!r}). Please report it."
+            self.problem = explanation(error) or f"tymbal has a fault ({error!r}). Please report it."
 
     def _hear(self, now: Progress) -> None:
         self.now = now

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from tymbal._common.errors import SurveyError, no_such
 from tymbal._common.outputs import Outputs
-from tymbal._common.progress import count, log, progress
+from tymbal._common.progress import log, progress
+from tymbal._common.wording import count
 from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.graph.detector import Detector

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from zoneinfo import ZoneInfo
 
 from tymbal._common.errors import SurveyError, no_such
-from tymbal._common.progress import count
+from tymbal._common.wording import count
 from tymbal.audio.stamps import OFFSET, as_zone
 from tymbal.survey.recording import DAY_S, Recording, SurveyInfo
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tymbal._common.progress import count, log, some
+from tymbal._common.progress import log
+from tymbal._common.wording import count, some
 from tymbal.data.events import EVENT
 from tymbal.data.marks import is_background
 from tymbal.graph.detector import Detector

@@ -16,7 +16,8 @@ import xxhash
 from tymbal._common.errors import SurveyError, no_such
 from tymbal._common.files import as_unicode
 from tymbal._common.outputs import SURVEY_FILE, Outputs
-from tymbal._common.progress import count, log, progress
+from tymbal._common.progress import log, progress
+from tymbal._common.wording import count
 from tymbal.data.spreadsheet import csv_cell, write_text
 from tymbal.survey.history import count_history
 from tymbal.survey.recording import Recording

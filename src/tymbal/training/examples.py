@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tymbal._common.errors import AudioError, DataError
-from tymbal._common.progress import count, log, report_failures, some
+from tymbal._common.progress import log, report_failures
+from tymbal._common.wording import count, some
 from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.data.marks import calls, is_background

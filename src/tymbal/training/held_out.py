@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tymbal._common.errors import DataError
-from tymbal._common.progress import count, log, some
+from tymbal._common.progress import log
+from tymbal._common.wording import count, some
 from tymbal.data.events import joined
 from tymbal.data.marks import calls
 from tymbal.data.tally import COUNTS, Tally

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from tymbal import dsp
 from tymbal._common.errors import AudioError
 from tymbal._common.files import check_writable, replacing
-from tymbal._common.progress import named_apart, progress, report_failures
+from tymbal._common.progress import progress, report_failures
+from tymbal._common.wording import named_apart
 from tymbal.data.clips import Audio, Clip, clips_in
 from tymbal.graph.node import Node
 from tymbal.graph.route import Decode

@@ -11,7 +11,8 @@ import pandas as pd
 
 from tymbal import audio
 from tymbal._common.errors import AudioError, DataError, SurveyError
-from tymbal._common.progress import check_cancelled, log, some
+from tymbal._common.progress import check_cancelled, log
+from tymbal._common.wording import some
 from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.graph.learners.sketching import Example, fit_sketch

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from tymbal._common.errors import DataError
-from tymbal._common.progress import count, some
+from tymbal._common.wording import count, some
 from tymbal.datasets.dataset import Dataset, measure
 from tymbal.datasets.reading import Data, read_data
 from tymbal.evaluation.shortcuts import Shortcut

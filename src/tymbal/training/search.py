@@ -13,7 +13,8 @@ import pandas as pd
 
 from tymbal._common.errors import DataError, SurveyError
 from tymbal._common.outputs import SURVEY_FILE, Outputs
-from tymbal._common.progress import count, log, some
+from tymbal._common.progress import log
+from tymbal._common.wording import count, some
 from tymbal.data.clips import Audio, Clip, as_clips, clips_in
 from tymbal.data.events import EVENT
 from tymbal.data.marks import is_background

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tymbal._common.progress import count, log, portion, progress
+from tymbal._common.progress import log, portion, progress
+from tymbal._common.wording import count
 from tymbal.data.folds import interleave_classes
 from tymbal.data.marks import ALL_CHECKED, Marks, calls, is_weather
 from tymbal.graph.fitting import Fit, Learner, Training

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tymbal._common.progress import log, some
+from tymbal._common.progress import log
+from tymbal._common.wording import some
 
 CANDIDATES = np.arange(30, 96, 5) / 100
 _POOLED_CALLS = 10  # a class's own evidence is joined by this many calls' worth from all the classes

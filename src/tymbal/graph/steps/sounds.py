@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tymbal._common.errors import AudioError
-from tymbal._common.progress import count, log
+from tymbal._common.progress import log
+from tymbal._common.wording import count
 from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.dsp import hpss, stft_magnitude

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from tymbal._common.progress import count
+from tymbal._common.wording import count
 from tymbal.descriptors import VISUAL
 from tymbal.graph.node import Node, upstream
 from tymbal.models.methods.references import with_references
