@@ -9,7 +9,7 @@ import pandas as pd
 import soundfile
 from numpy.typing import NDArray
 
-from tymbal.data.tables import write_csv
+from tymbal.data.spreadsheet import write_csv
 
 RATE_HZ = 22_050
 _Wave = NDArray[Any]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tymbal._common.errors import DataError, TymbalError
 from tymbal.data import tables
 from tymbal.data.labels import read_labels
-from tymbal.data.tables import write_csv
+from tymbal.data.spreadsheet import write_csv
 
 CLEAN = "file,label,start,end\nb/a.wav,Mésange,0.5,1.25\nb.wav,NA,2,3\nc.wav,007,,\n"
 

@@ -7,6 +7,10 @@ Report = Callable[[str], None]  # is told of what was repaired, assumed or left 
 _NAMED = 8
 
 
+def ignore(message: str) -> None:
+    """The `Report` of a caller that wants none."""
+
+
 def count(number: int, noun: str) -> str:
     """A number with its noun.
 

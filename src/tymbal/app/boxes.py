@@ -86,7 +86,7 @@ def _parsed(table: Path, _stamp: str) -> Annotations:
 @lru_cache(maxsize=1 << 12)
 def _key(recording: str, stamp: str) -> str:
     """From samples, which editing the metadata leaves alone; or from bytes, where decoders differ in their rounding."""
-    with opened(recording, 1, lambda repair: None) as (source, _):
+    with opened(recording, 1) as (source, _):
         frames = source.frames or source.stated_frames
         if source.lossy or not (source.seeks and frames):
             sound = file_version(recording).removeprefix(stamp).encode()

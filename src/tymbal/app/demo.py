@@ -8,7 +8,7 @@ import pandas as pd
 from tymbal._common.errors import TymbalError
 from tymbal.app.project import SETTINGS_FILE, Project
 from tymbal.audio import read
-from tymbal.data.tables import write_csv
+from tymbal.data.spreadsheet import write_csv
 from tymbal.dsp.boxes import call_edges_hz
 from tymbal.synthetic import write_soundscape
 

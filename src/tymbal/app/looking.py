@@ -121,13 +121,8 @@ def _facts(path: str, expansion: float | None) -> dict[str, Any]:
         header = probe(path, expansion=expansion)
     except AudioError as error:
         return {"problem": as_unicode(str(error))}
-    frames, start = header.frames or header.stated_frames, header.start and header.start.isoformat()
-    return {
-        "seconds": frames and frames / header.rate_hz,
-        "rate_hz": header.rate_hz,
-        "start": start,
-        "serial": header.serial,
-    }
+    start = header.start and header.start.isoformat()
+    return {"seconds": header.expected_s, "rate_hz": header.rate_hz, "start": start, "serial": header.serial}
 
 
 def _with_sites(entries: list[Entry], project: Project, problems: list[str]) -> list[Entry]:

@@ -1,7 +1,7 @@
 """Any span of a recording, however long, as a picture and as sound."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tymbal._common.errors import DataError
 from tymbal.audio import Header, Sound, probe, read, stream
 from tymbal.audio.opening import opened
+from tymbal.audio.sound import recut
 from tymbal.report.excerpts import Excerpt, as_png, picture_levels, playback_speed
 from tymbal.survey.files import file_stamp
 
@@ -59,12 +60,12 @@ class Opened:
 
     @cached_property
     def seconds(self) -> float:
-        frames = self.header.frames or self.header.stated_frames
+        frames = self.header.expected_frames
         return (frames or _counted_frames(self.path, self.expansion, file_stamp(self.path))) / self.header.rate_hz
 
     def limits(self) -> dict[str, float]:
         """The shortest view, and the longest that are drawn completely: `at_once_s`, and `in_full_s` if asked to."""
-        rate_hz, is_slow = self.header.rate_hz, not (self.header.frames or self.header.stated_frames)
+        rate_hz, is_slow = self.header.rate_hz, not self.header.expected_frames
         at_once_s = self.seconds if is_slow else _AT_ONCE / rate_hz / math.sqrt(self.header.channels)
         return {"shortest_s": _FEWEST_SAMPLES / rate_hz, "at_once_s": at_once_s, "in_full_s": _IN_FULL / rate_hz}
 
@@ -99,7 +100,8 @@ class Opened:
         parts = max(math.ceil(samples * drawn_hz / rate_hz / columns / _LONGEST_HOP), 1)
         per_piece = max(round(_PIECE / max(samples / columns, 1)), 1)  # columns
         hop_s, drawn = samples / rate_hz / columns / parts, []
-        for piece in self._pieces(span, per_piece * samples / columns):
+        blocks = stream(self.path, start_s=span.start_s, end_s=span.end_s, expansion=self.expansion)
+        for piece in recut(blocks, per_piece * samples / columns):
             levels = picture_levels(piece.resampled(drawn_hz), hop_s, span.rows, span.fmin_hz, span.fmax_hz)
             drawn.append(np.maximum.reduceat(levels, np.arange(0, levels.shape[1], parts), axis=1))
             if not wanted():
@@ -107,24 +109,13 @@ class Opened:
         levels = np.hstack(drawn)[:, :columns]
         return np.pad(levels, [(0, 0), (0, columns - levels.shape[1])], constant_values=np.median(levels[:, -1]))
 
-    def _pieces(self, span: Span, length: float) -> Iterator[Sound]:
-        """The span's samples, `length` at a time on average."""
-        held, taken, turn = np.empty(0, np.float32), 0, 1
-        for block in stream(self.path, start_s=span.start_s, end_s=span.end_s, expansion=self.expansion):
-            held = np.concatenate([held, block.samples])
-            while len(held) >= (size := round(turn * length) - taken):
-                yield Sound(held[:size], block.rate_hz)
-                held, taken, turn = held[size:], taken + size, turn + 1
-        if len(held):
-            yield Sound(held, block.rate_hz)
-
     def _glimpsed(self, span: Span) -> Levels:
         """Each column is one window, of the channel that is loudest there."""
         rate_hz = self.header.rate_hz
         frames = int(np.clip(2 * span.rows * rate_hz / (span.fmax_hz - span.fmin_hz), *_GLIMPSE_FRAMES))
         middles = np.linspace(span.start_s, span.end_s, 2 * _GLIMPSES + 1)[1::2] * rate_hz
         glimpses = np.zeros((_GLIMPSES, frames), np.float32)
-        with opened(self.path, self.expansion, lambda repair: None) as (source, _):
+        with opened(self.path, self.expansion) as (source, _):
             for glimpse, first in zip(glimpses, np.maximum(middles - frames / 2, 1).astype(int).tolist(), strict=True):
                 if not (blocks := list(source.blocks(first, first + frames))):
                     break  # it is cut off, and looking further would decode it from its start each time

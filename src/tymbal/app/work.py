@@ -94,7 +94,7 @@ def _all_labels(project: Project) -> "pd.DataFrame":
 
 def _written_once(project: Project, path: Path, rows: Callable[[], "pd.DataFrame"]) -> Path:
     """A job that carries on keeps the labels with which it began, and so finds its work in the cache."""
-    from tymbal.data.tables import write_csv
+    from tymbal.data.spreadsheet import write_csv
 
     if not path.exists():
         write_csv(rows(), path)

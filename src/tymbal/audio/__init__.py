@@ -1,7 +1,7 @@
 """Finding recordings and reading them as mono samples at their true rate."""
 
 from tymbal.audio.files import AUDIO_SUFFIXES, IMAGE_SUFFIXES, find_audio
-from tymbal.audio.opening import Header, is_wav, probe
+from tymbal.audio.opening import Header, is_wav, probe, probe_if_readable
 from tymbal.audio.reader import read, stream
 from tymbal.audio.sound import Sound
 from tymbal.audio.spooling import spooling
@@ -18,6 +18,7 @@ __all__ = [
     "is_wav",
     "named_as_triggered",
     "probe",
+    "probe_if_readable",
     "read",
     "spooling",
     "stream",

@@ -8,7 +8,7 @@ import xxhash
 
 from tymbal._common.files import digest_file
 from tymbal.audio.opening import opened
-from tymbal.audio.sound import Block, Source
+from tymbal.audio.sound import TO_THE_END, Block, Source
 
 _OPENING_FRAMES = 2**15
 _OPENING_DIGITS = 16
@@ -54,9 +54,9 @@ class Fingerprint:
 def fingerprint(path: str | Path, expansion: float | None = None, openings: Container[str] | None = None) -> str:
     """The recording's `Fingerprint`; or "", without reading on, if its start has none of the digests `openings`."""
     found = Fingerprint()
-    with opened(path, expansion, lambda repair: None) as (source, _):
+    with opened(path, expansion) as (source, _):
         followed = found.following(path, source)
-        for _ in () if source.lossy else followed.blocks(0, 2**62):
+        for _ in () if source.lossy else followed.blocks(0, TO_THE_END):
             if found.opening and openings is not None and found.opening not in openings:
                 break
     return str(found) if openings is None or found.opening in openings else ""

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tymbal._common.errors import AudioError
-from tymbal._common.wording import Report
+from tymbal._common.wording import Report, ignore
 from tymbal.audio.files import CONVERT_WITH
 from tymbal.audio.metadata import (
     Metadata,
@@ -72,6 +72,16 @@ class Header:
     stated_frames: int | None = None
 
     @property
+    def expected_frames(self) -> int | None:
+        """`frames`, or else `stated_frames`."""
+        return self.frames or self.stated_frames
+
+    @property
+    def expected_s(self) -> float | None:
+        """`expected_frames` in true seconds."""
+        return self.expected_frames / self.rate_hz if self.expected_frames else None
+
+    @property
     def timeline(self) -> Timeline:
         """Converts between true times and frequencies and those that Raven or Audacity show."""
         return Timeline(self.rate_hz, self.expansion, self.gaps)
@@ -79,7 +89,7 @@ class Header:
 
 def probe(path: str | Path, *, expansion: float | None = None) -> Header:
     """Read a recording's header and metadata. It raises the `AudioError` that `read` would on opening it."""
-    with opened(path, expansion, lambda repair: None) as (source, metadata):
+    with opened(path, expansion) as (source, metadata):
         if not (source.frames or any(len(block) for block in source.blocks(0, 1))):
             raise AudioError(NO_SOUND)
     metadata = replace(metadata, logged_time=soundtrap_start(Path(path), source.rate_hz))
@@ -98,6 +108,14 @@ def probe(path: str | Path, *, expansion: float | None = None) -> Header:
     )
 
 
+def probe_if_readable(path: str | Path, expansion: float | None = None) -> Header | None:
+    """Like `probe`, for callers that leave it to a later read to say what is wrong with the file."""
+    try:
+        return probe(path, expansion=expansion)
+    except AudioError:
+        return None
+
+
 def is_wav(path: str | Path) -> bool:
     """Whether this is a WAV, RF64 or W64 file, the only kinds that can say they are slowed or triggered."""
     try:
@@ -109,7 +127,7 @@ def is_wav(path: str | Path) -> bool:
 
 
 @contextmanager
-def opened(path: str | Path, expansion: float | None, report: Report) -> Iterator[tuple[Source, Metadata]]:
+def opened(path: str | Path, expansion: float | None, report: Report = ignore) -> Iterator[tuple[Source, Metadata]]:
     """The recording at its true rate. Whatever goes wrong while it is open is an `AudioError` that names it."""
     try:
         with ExitStack() as stack:

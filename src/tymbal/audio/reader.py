@@ -13,12 +13,11 @@ from tymbal._common.wording import Report
 from tymbal.audio.channels import clearest_channel, deciding_frames
 from tymbal.audio.fingerprint import Fingerprint
 from tymbal.audio.opening import NO_SOUND, opened
-from tymbal.audio.sound import MAX_SAMPLES, Block, Sound, Source
+from tymbal.audio.sound import MAX_SAMPLES, TO_THE_END, Block, Sound, Source
 from tymbal.audio.spooling import spool_for
 
 # Float files scaled like 32-bit integers stay below this; the power of much more would overflow.
 _MAX_AMPLITUDE = 2.0**32
-_END = 2**62
 _ROUNDING_S = 0.01  # a span may pass the end by this much without a warning, since tables round their times
 
 
@@ -65,7 +64,7 @@ def stream(
     channel: int | None = None,
     expansion: float | None = None,
     report: Report | None = None,
-    max_samples: int = _END,
+    max_samples: int = TO_THE_END,
     fingerprint: Fingerprint | None = None,
     keep: bool = False,
 ) -> Iterator[Sound]:
@@ -86,12 +85,11 @@ def stream(
         first, stop = _span(start_s, end_s, rate_hz)
         _check_length(min(stop, source.frames or 0) - first, max_samples, rate_hz)
         at = first
-        direct = source.seeks or fingerprint
-        for samples in (
-            _mono(source, first, stop, channel, tell)
-            if direct
-            else _spooled(path, source, first, stop, channel, tell, keep)
-        ):
+        if source.seeks or fingerprint:
+            blocks = _mono(source, first, stop, channel, tell)
+        else:
+            blocks = _spooled(path, source, first, stop, channel, tell, keep)
+        for samples in blocks:
             at += len(samples)
             _check_length(at - first, max_samples, rate_hz)
             yield Sound(samples, rate_hz, channels=source.channels, lossy=source.lossy)
@@ -100,7 +98,7 @@ def stream(
         if at == first:
             length = "" if source.frames is None else f" ({source.frames / rate_hz:g} s)"
             raise AudioError(f"the span starts at {start_s:g} s, past its end{length}. Check the times.")
-        if stop < _END and stop - at > _ROUNDING_S * rate_hz:
+        if stop < TO_THE_END and stop - at > _ROUNDING_S * rate_hz:
             tell(f"it ends at {at / rate_hz:g} s, before the span does ({end_s:g} s). Read up to there.")
 
 
@@ -109,8 +107,8 @@ def _span(start_s: float, end_s: float | None, rate_hz: int) -> tuple[int, int]:
     end_s = math.inf if end_s is None else end_s
     if not 0 <= start_s < end_s:
         raise AudioError(f"{start_s:g} to {end_s:g} s is no span. It must start at 0 or later and end after.")
-    first = round(min(start_s * rate_hz, _END))
-    return first, max(round(min(end_s * rate_hz, _END)), first + 1)
+    first = round(min(start_s * rate_hz, TO_THE_END))
+    return first, max(round(min(end_s * rate_hz, TO_THE_END)), first + 1)
 
 
 def _check_length(samples: int, limit: int, rate_hz: int) -> None:
@@ -128,12 +126,11 @@ def _spooled(
 
     def decode(report: Report) -> Generator[Block]:
         try:
-            with opened(path, expansion, report) as (whole, _):
-                yield from _mono(whole, 0, _END, channel, report)
+            with opened(path, source.expansion, report) as (whole, _):
+                yield from _mono(whole, 0, TO_THE_END, channel, report)
         except AudioError as error:
             raise AudioError(str(error).removeprefix(f"{path}: ")) from None
 
-    expansion = source.expansion
     with suppress(OSError):
         if spool := spool_for((Path(path).absolute(), channel), decode, first, keep):
             for block in spool.blocks(first, stop, report):

@@ -1,6 +1,6 @@
 """Audio with its sample rate: as samples in memory, and as the open recording that a decoder hands over."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tymbal._common.errors import AudioError
 
 MAX_SAMPLES = 2**28
+TO_THE_END = 2**62  # a frame beyond any recording
 
 Block = NDArray[np.float32]
 
@@ -47,6 +48,26 @@ class Sound:
     def repeated_to(self, length: int) -> "Sound":
         """The sound repeated from its start to `length` samples; a longer one is left whole."""
         return self if len(self.samples) >= length else Sound(np.resize(self.samples, length), self.rate_hz)
+
+
+def recut(sounds: Iterable[Sound], length: float) -> Iterator[Sound]:
+    """A stream cut afresh into pieces of `length` samples on average. The last may be shorter.
+
+    >>> [len(piece.samples) for piece in recut([Sound(np.zeros(4, np.float32), 8000)] * 2, 2.4)]
+    [2, 3, 2, 1]
+    """
+    held: list[Block] = []
+    at, pieces = 0, 1
+    for sound in sounds:
+        rest = sound.samples
+        while len(rest) >= (lacking := round(pieces * length) - at):
+            yield Sound(np.concatenate([*held, rest[:lacking]]), sound.rate_hz)
+            held, rest, at, pieces = [], rest[lacking:], at + lacking, pieces + 1
+        if len(rest):
+            held.append(rest)
+            at += len(rest)
+    if held:
+        yield Sound(np.concatenate(held), sound.rate_hz)
 
 
 @dataclass(frozen=True)

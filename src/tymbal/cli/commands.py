@@ -199,7 +199,7 @@ def predict(
     expansion: shared.Expansion = None,
 ) -> None:
     """Label each recording, or each segment in a table. A long one gets the class that scores best anywhere in it."""
-    from tymbal.data.tables import write_csv
+    from tymbal.data.spreadsheet import write_csv
 
     found = tymbal.load(model).predict(
         audio, output=output, all_scores=all_scores, channel=channel, expansion=expansion

@@ -10,7 +10,7 @@ from tymbal._common.errors import DataError
 from tymbal._common.outputs import ADD_VERDICTS, RESULTS_FILE, SURVEY_FILE, marks_output
 from tymbal._common.wording import Report
 from tymbal.audio.files import AUDIO_SUFFIXES, IMAGE_SUFFIXES, walk
-from tymbal.data import columns
+from tymbal.data import columns, parsing
 from tymbal.data.annotations import BACKGROUND_NAMES, Annotations
 from tymbal.data.formats import plain
 from tymbal.data.formats.documents import NotRead
@@ -230,7 +230,7 @@ def _is_timed(table: Table) -> bool:
     """Whether it has a start or end column with times in it. A README may list such columns, but has no times."""
     times = [index for index, name in enumerate(table.header) if columns.role(name) in ("start", "end")]
     cells = (cell for index in times for cell in table.column(index))
-    return bool(times) and (not table.rows or any(cell[:1].isdigit() or columns.is_number(cell) for cell in cells))
+    return bool(times) and (not table.rows or any(cell[:1].isdigit() or parsing.is_number(cell) for cell in cells))
 
 
 def _are_class_folders(folder: Path, tops: set[str], found: list[Annotations], few: bool) -> bool:

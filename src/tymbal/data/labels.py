@@ -1,8 +1,6 @@
 """The one route from a folder, a label file or a data frame to labelled clips and events."""
 
 import os
-import unicodedata
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tymbal._common.errors import DataError
-from tymbal._common.wording import Report
+from tymbal._common.wording import Report, ignore
 from tymbal.data.annotations import BACKGROUND, Annotations, Event
 from tymbal.data.folders import read_folder
 from tymbal.data.formats.files import read_document
@@ -20,11 +18,11 @@ from tymbal.data.negatives import Declared, name_classes
 from tymbal.data.placing import place
 from tymbal.data.repeats import without_repeats
 from tymbal.data.retiming import retime
+from tymbal.data.spellings import merge_spellings
 from tymbal.data.tables import table_from_frame
 
 _MAX_NOTES = 10
 _GUESSED = "the labels are a machine's guesses. A model trained on them learns its mistakes too."
-_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 # The optional columns, with what each holds where the source says nothing. One that holds only this is left out.
 OPTIONAL_COLUMNS: dict[str, Any] = {
     **dict.fromkeys(["group", "fold"], ""),
@@ -74,7 +72,7 @@ def read_labels(
           unmarked time is background. "span": only this span. "clip": a fixed window, labelled as a whole.
           "class": only this class, so nothing is said of others.
     """
-    report, declared = report or (lambda message: None), declared or Declared()
+    report, declared = report or ignore, declared or Declared()
     _check_encoding(encoding)
     is_folder = not isinstance(source, pd.DataFrame) and os.path.isdir(source)  # noqa: PTH112 (Path.is_dir may raise)
     if declared.complete and not is_folder:
@@ -170,34 +168,3 @@ def _without_unused_absences(labels: pd.DataFrame, name: str, report: Report) ->
     for label, count in labels["label"][unused].value_counts(sort=False).items():
         report(f"{name}: left out {count} clip(s) marked as not {label!r}, which is no class.")
     return labels[~unused]
-
-
-def merge_spellings(
-    names: list[str], what: str, report: Report, keep_case: bool = False, *, are_labels: bool = True
-) -> list[str]:
-    """Give names that differ only in case, spacing or Unicode form their commonest spelling.
-
-    Labels with a single letter keep their case, as it tells syllables apart.
-
-    >>> merge_spellings(["Owl", "Owl", "owl", "a", "A", "b2", "B2"], "", lambda message: None)
-    ['Owl', 'Owl', 'Owl', 'a', 'A', 'b2', 'B2']
-    """
-    spellings: dict[str, list[str]] = {}
-    for name, _ in Counter(names).most_common():
-        cased = keep_case or (are_labels and sum(map(str.isalpha, _tidy(name))) == 1)
-        key = "".join(unicodedata.normalize("NFKC", _tidy(name) if cased else _tidy(name).casefold()).split())
-        spellings.setdefault(key, []).append(name)
-    chosen = {}
-    for alike in spellings.values():
-        spelling = _tidy(alike[0])
-        chosen.update(dict.fromkeys(alike, spelling))
-        if len(alike) > 1:
-            report(
-                f"{what} {' and '.join(map(repr, alike))} differ only in case, spacing or Unicode form. "
-                f"Read them all as {spelling!r}.{'' if keep_case else ' If case tells them apart, give --keep-case.'}"
-            )
-    return [chosen[name] for name in names]
-
-
-def _tidy(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name.translate(_INVISIBLE)).split())

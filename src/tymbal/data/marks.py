@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tymbal.data.annotations import BACKGROUND_NAMES
 
-_TOUCHING_S = 1e-5
+TOUCHING_S = 1e-5  # spans that share less than this do not overlap
 _WEATHER_NAMES = frozenset({"hiss", "noise", "rain", "waves", "weather", "wind"})
 
 
@@ -81,7 +81,7 @@ def presence(marks: Sequence[Marks], classes: Sequence[str]) -> NDArray[np.float
 
 
 def overlapping(mark: Mark, starts: NDArray[Any], ends: NDArray[Any]) -> NDArray[np.bool_]:
-    return (starts < mark.end_s - _TOUCHING_S) & (ends > mark.start_s + _TOUCHING_S)
+    return (starts < mark.end_s - TOUCHING_S) & (ends > mark.start_s + TOUCHING_S)
 
 
 def within(marks: Iterable[Mark], start_s: float, end_s: float) -> Marks:
@@ -89,5 +89,5 @@ def within(marks: Iterable[Mark], start_s: float, end_s: float) -> Marks:
     return tuple(
         mark._replace(start_s=max(mark.start_s - start_s, 0), end_s=min(mark.end_s, end_s) - start_s)
         for mark in marks
-        if mark.start_s < end_s - _TOUCHING_S and mark.end_s > start_s + _TOUCHING_S
+        if mark.start_s < end_s - TOUCHING_S and mark.end_s > start_s + TOUCHING_S
     )

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tymbal.data.marks import TOUCHING_S
+
 UNPAIRED = -1
-_TOUCHING_S = 1e-5
 _Places = NDArray[np.intp]
 
 
@@ -22,7 +23,7 @@ def overlapping_pairs(first: NDArray[Any], second: NDArray[Any]) -> tuple[_Place
     """
     earlier, later = _starting_within(first, second, "left"), _starting_within(second, first, "right")
     ones, others = np.concatenate([earlier[0], later[1]]), np.concatenate([earlier[1], later[0]])
-    apart = (first[ones, 1] <= second[others, 0] + _TOUCHING_S) | (second[others, 1] <= first[ones, 0] + _TOUCHING_S)
+    apart = (first[ones, 1] <= second[others, 0] + TOUCHING_S) | (second[others, 1] <= first[ones, 0] + TOUCHING_S)
     return ones[~apart], others[~apart]
 
 

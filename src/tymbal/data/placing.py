@@ -6,8 +6,8 @@ from collections.abc import Callable
 from datetime import UTC
 
 from tymbal import audio
-from tymbal._common.errors import AudioError, DataError
-from tymbal.data.annotations import Annotations, Times
+from tymbal._common.errors import DataError
+from tymbal.data.annotations import Annotations, Event, Times
 
 _DAY_S = 86_400
 _IN_SECONDS = "Give 'start' and 'end' in seconds from the start of each recording."
@@ -16,28 +16,26 @@ _HeaderOf = Callable[[str], audio.Header | None]
 
 def place(found: list[Annotations], expansion: float | None) -> None:
     """Convert the times of each source that does not give seconds."""
-
-    @functools.cache
-    def header_of(file: str) -> audio.Header | None:
-        try:
-            return audio.probe(file, expansion=expansion)
-        except AudioError:
-            return None
-
+    header_of = functools.cache(functools.partial(audio.probe_if_readable, expansion=expansion))
     for source in found:
         if source.times is Times.CLOCK and not _are_times_of_day(source, header_of):
             source.times = Times.TRUE
         if source.times in (Times.SAMPLES, Times.CLOCK, Times.DATED, Times.UTC):
-            for row, event in enumerate(source.events):
-                if not math.isnan(event.start):
-                    start = _seconds(event.start, source, event.file, header_of(event.file))
-                    length = event.end - event.start
-                    if source.times is Times.SAMPLES:
-                        length = _seconds(length, source, event.file, header_of(event.file))
-                    source.events[row] = event._replace(start=round(start, 6), end=round(start + length, 6))
-            if source.times is not Times.SAMPLES:
+            source.events = [_placed(event, source, header_of) for event in source.events]
+            if source.times is Times.SAMPLES:
+                source.times = Times.TRUE_SPEED
+            else:
+                source.times = Times.TRUE
                 source.notes.append("its times are those of the clock. Counted them from each recording's start.")
-            source.times = Times.TRUE_SPEED if source.times is Times.SAMPLES else Times.TRUE
+
+
+def _placed(event: Event, source: Annotations, header_of: _HeaderOf) -> Event:
+    if math.isnan(event.start):
+        return event
+    header, length = header_of(event.file), event.end - event.start
+    start_s = _seconds(event.start, source, event.file, header)
+    length_s = _seconds(length, source, event.file, header) if source.times is Times.SAMPLES else length
+    return event._replace(start=round(start_s, 6), end=round(start_s + length_s, 6))
 
 
 def _seconds(value: float, source: Annotations, file: str, header: audio.Header | None) -> float:
@@ -61,13 +59,12 @@ def _are_times_of_day(source: Annotations, header_of: _HeaderOf) -> bool:
     elapsed, of_day = [], []
     for event in (event for event in source.events if not math.isnan(event.start)):
         header = header_of(event.file)
-        frames = header and (header.frames or header.stated_frames)
-        if not (header and header.start and frames):
+        if not (header and header.start and header.expected_s):
             return False
         since_start = _seconds(event.start, source, event.file, header)
-        if since_start >= frames / header.rate_hz:
+        if since_start >= header.expected_s:
             return False
-        elapsed.append(event.start < frames / header.rate_hz)
+        elapsed.append(event.start < header.expected_s)
         of_day.append(abs(since_start - event.start) > 1e-3)
     if all(elapsed) and any(of_day):
         raise DataError(f"{source.name}: its times could be times of day, or count from the start. {_IN_SECONDS}")

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tymbal import audio
-from tymbal._common.errors import AudioError
 from tymbal.data.annotations import Annotations, Event, Times
 
 _ROUNDING = 1.01  # a box drawn to the top of the picture may be written as a little above it
@@ -80,11 +79,8 @@ def _header_if_retimed(file: str, expansion: float | None) -> audio.Header | Non
     """The header of a slowed or triggered recording; None for any other, and for one that cannot be read."""
     if expansion is None and not audio.is_wav(file):  # only WAV can state either, and others are slow to open
         return None
-    try:
-        header = audio.probe(file, expansion=expansion)
-    except AudioError:
-        return None
-    return header if header.expansion != 1 or header.gaps else None
+    header = audio.probe_if_readable(file, expansion)
+    return header if header and (header.expansion != 1 or header.gaps) else None
 
 
 def _by_recording(events: list[Event], header_of: Callable[[str], audio.Header | None]) -> list[_RecordingEvents]:
@@ -112,7 +108,7 @@ def _with_source_timelines(source: Annotations, recordings: list[_RecordingEvent
         recordings = [replace(each, timeline=replace(each.timeline, expansion=1)) for each in recordings]
     if too_late := any(each.is_too_late() for each in recordings):
         recordings = [replace(each, timeline=replace(each.timeline, gaps=())) for each in recordings]
-    source.notes += [_TRUE_RATE] * too_high + [_TRUE_GAPS] * too_late
+    source.notes += [note for note, holds in [(_TRUE_RATE, too_high), (_TRUE_GAPS, too_late)] if holds]
     return recordings
 
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from tymbal._common.errors import DataError
-from tymbal.data import columns
+from tymbal.data import columns, parsing
 from tymbal.data.annotations import Times
 from tymbal.data.tables import Table
 
@@ -62,7 +62,7 @@ def check(table: Table, starts: list[float], ends: list[float], *, may_be_blank:
 
 
 def seconds(table: Table, indices: Sequence[int | None], *, no_thousands: bool = False) -> list[list[float]]:
-    """Like `columns.numbers`, but 1:02.5 is 62.5 too, and a date with a time counts from 1970."""
+    """Like `parsing.numbers`, but 1:02.5 is 62.5 too, and a date with a time counts from 1970."""
     cells, names = [table.column(index) for index in indices], [table.header[index or 0] for index in indices]
     for name, column in zip(names, cells, strict=True):
         for row, cell in enumerate(column if columns.time_unit(name) == "clock" else ()):
@@ -70,15 +70,15 @@ def seconds(table: Table, indices: Sequence[int | None], *, no_thousands: bool =
                 raise table.error(row, f"the {name} {cell[:40]!r} has no colon. Write it like 1:02.5.")
     clocks = {cell: value for column in cells for cell in column if ":" in cell and (value := _clock_s(cell)) >= 0}
     if not clocks:
-        return columns.numbers(table, indices, no_thousands=no_thousands)
+        return parsing.numbers(table, indices, no_thousands=no_thousands)
     rest = [["" if cell in clocks else cell for cell in row] for row in zip(*cells, strict=True)]
-    plain = columns.numbers(replace(table, header=names, rows=rest), range(len(names)), no_thousands=no_thousands)
+    plain = parsing.numbers(replace(table, header=names, rows=rest), range(len(names)), no_thousands=no_thousands)
     return [list(map(clocks.get, column, values)) for column, values in zip(cells, plain, strict=True)]
 
 
 def _may_hold_times(table: Table, index: int) -> bool:
     return any(
-        (cell[:1].isdigit() or columns.is_number(cell)) and not _DATE.fullmatch(cell) for cell in table.column(index)
+        (cell[:1].isdigit() or parsing.is_number(cell)) and not _DATE.fullmatch(cell) for cell in table.column(index)
     )
 
 
@@ -91,7 +91,7 @@ def check_none_passed_over(table: Table, files: list[str], unused: Sequence[int]
     suspects = []
     for at in unused:
         words = {word.lower() for word in _WORDS.findall(table.header[at])}
-        numeric = any(map(columns.is_number, table.column(at)))
+        numeric = any(map(parsing.is_number, table.column(at)))
         if (at in varying and words & (_ENDS | _TIMELY)) or (numeric and words & _ENDS):
             suspects.append(at)
     for pair in itertools.pairwise(varying):
@@ -169,4 +169,4 @@ def _clock_s(cell: str) -> float:
 
 
 def _as_float(cell: str) -> float:
-    return float(cell.replace(",", ".")) if columns.is_number(cell) else _clock_s(cell)
+    return float(cell.replace(",", ".")) if parsing.is_number(cell) else _clock_s(cell)

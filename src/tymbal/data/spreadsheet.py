@@ -1,9 +1,16 @@
 """Writing text that a spreadsheet shows rightly and does not run."""
 
 import codecs
+import csv
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from tymbal._common.files import as_unicode, replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
@@ -16,6 +23,10 @@ def guard(cell: object) -> object:
     ("'=1+1", 'wren', -1, '=1+1')
     """
     return f"'{cell}" if isinstance(cell, str | Path) and _FORMULA.match(str(cell)) else cell
+
+
+def unguard(cell: str) -> str:
+    return cell[1:].strip() if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
 def csv_cell(value: object) -> str:
@@ -44,5 +55,24 @@ def write_text(pieces: Iterable[str], path: Path) -> None:
             file.write(data)
 
 
-def unguard(cell: str) -> str:
-    return cell[1:].strip() if cell[:1] == "'" and _FORMULA.match(cell) else cell
+def write_csv(frame: "pd.DataFrame", target: str | Path | TextIO) -> None:
+    """Write UTF-8 CSV without the index. Text that a spreadsheet would run gets an apostrophe before it.
+
+    >>> import sys
+    >>> import pandas as pd
+    >>> write_csv(pd.DataFrame({"label": ["=1+1", "wren"], "score": [-0.5, 1.0]}), sys.stdout)
+    label,score
+    '=1+1,-0.5
+    wren,1.0
+    """
+    guarded = frame.apply(lambda cells: cells if cells.dtype.kind in "biuf" else cells.map(guard))
+    guarded = guarded.rename(columns=guard)
+    text = guarded.to_csv(index=False, lineterminator="\n")
+    if "\r" in text:  # Python's writer leaves it unquoted, which would split the row
+        text = guarded.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    text = as_unicode(text)  # a file name that is not valid Unicode must not cost the whole table
+    if isinstance(target, str | Path):
+        with replacing(Path(target)) as temporary:
+            write_text([text], temporary)
+    else:
+        target.write(text)

@@ -1,4 +1,4 @@
-"""Reading CSV, TSV and xlsx files as cells of text, and writing CSV that is safe to open in a spreadsheet."""
+"""Reading CSV, TSV and xlsx files as cells of text."""
 
 import contextlib
 import csv
@@ -11,14 +11,13 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import charset_normalizer
 import pandas as pd
 
 from tymbal._common.errors import DataError
-from tymbal._common.files import as_unicode, replacing
-from tymbal.data.spreadsheet import guard, unguard, write_text
+from tymbal.data.spreadsheet import unguard
 
 MAX_TABLE_BYTES = 2**28
 MAX_ROWS = 2_000_000
@@ -111,28 +110,6 @@ def table_from_frame(frame: pd.DataFrame) -> Table:
     filled = [any(row) for row in rows]
     header, numbers = [str(name).strip() for name in frame.columns], list(itertools.compress(frame.index, filled))
     return Table("The data frame", Path.cwd(), header, list(itertools.compress(rows, filled)), numbers)
-
-
-def write_csv(frame: pd.DataFrame, target: str | Path | TextIO) -> None:
-    """Write UTF-8 CSV without the index. Text that a spreadsheet would run gets an apostrophe before it.
-
-    >>> import sys
-    >>> write_csv(pd.DataFrame({"label": ["=1+1", "wren"], "score": [-0.5, 1.0]}), sys.stdout)
-    label,score
-    '=1+1,-0.5
-    wren,1.0
-    """
-    guarded = frame.apply(lambda cells: cells if pd.api.types.is_numeric_dtype(cells) else cells.map(guard))
-    guarded = guarded.rename(columns=guard)
-    text = guarded.to_csv(index=False, lineterminator="\n")
-    if "\r" in text:  # Python's writer leaves it unquoted, which would split the row
-        text = guarded.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    text = as_unicode(text)  # a file name that is not valid Unicode must not cost the whole table
-    if isinstance(target, str | Path):
-        with replacing(Path(target)) as temporary:
-            write_text([text], temporary)
-    else:
-        target.write(text)
 
 
 def _text(cell: object) -> str:

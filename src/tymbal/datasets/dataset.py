@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tymbal._common.errors import AudioError, DataError
+from tymbal._common.errors import DataError
 from tymbal._common.progress import log, portion, report_failures
 from tymbal._common.wording import count, some
-from tymbal.audio import Header, probe
+from tymbal.audio import Header, probe_if_readable
 from tymbal.data.clips import Clip
 from tymbal.data.groups import copies_and_sources, join_groupings
 from tymbal.data.marks import calls
@@ -134,7 +134,7 @@ def measure(labelled: LabelledData, runner: Runner) -> Dataset:
         dataset = _with_inferred_groups(dataset, runner)
         table = dataset.table
     held = count(sum(len(calls(own)) for own in table["marks"]), "call") if dataset.timed else count(len(clips), "clip")
-    recorded = f"{count(table['file'].nunique(), 'recording')} and " * dataset.timed
+    recorded = f"{count(table['file'].nunique(), 'recording')} and " if dataset.timed else ""
     log.info(
         f"{labelled.name}: {held} of {count(len(dataset.classes()), 'class')} "
         f"in {recorded}{count(table['group_id'].nunique(), 'group')}."
@@ -173,14 +173,8 @@ def _with_inferred_groups(dataset: Dataset, runner: Runner) -> Dataset:
 
 
 def _header(clip: Clip) -> Header | None:
-    try:
-        return (
-            probe(clip.source, expansion=clip.expansion)
-            if isinstance(clip.source, Path) and not clip.is_image
-            else None
-        )
-    except AudioError:
-        return None
+    is_audio = isinstance(clip.source, Path) and not clip.is_image
+    return probe_if_readable(str(clip.source), clip.expansion) if is_audio else None
 
 
 def _numbered(table: pd.DataFrame, fingerprints: NDArray[np.float64]) -> pd.DataFrame:

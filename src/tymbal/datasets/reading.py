@@ -27,9 +27,10 @@ from tymbal.data.arranging import (
 from tymbal.data.clips import Audio, Clip, as_clips, clips_in
 from tymbal.data.formats.files import holds_labels
 from tymbal.data.groups import groups_from_paths
-from tymbal.data.labels import merge_spellings, read_labels
+from tymbal.data.labels import read_labels
 from tymbal.data.marks import is_background, is_weather
 from tymbal.data.negatives import Declared, looks_negative, looks_undecided
+from tymbal.data.spellings import merge_spellings
 
 _MOST_WIDENING = 3  # a shorter verdict stays as it is, since widened it would speak mostly of what nobody heard
 _TIMED_CLIPS = 50  # whose headers are read to find the typical length

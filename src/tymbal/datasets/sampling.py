@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tymbal import audio
 from tymbal._common.errors import AudioError, DataError
 from tymbal._common.progress import check_cancelled, log, report_failures
 from tymbal._common.wording import count
 from tymbal.audio import Sound
+from tymbal.audio.sound import recut
 from tymbal.data.clips import Clip
 from tymbal.graph.route import Decode
 
@@ -59,38 +59,25 @@ def _excerpts(recording: Clip, most: int) -> list[Sound]:
     if isinstance(source, Sound):
         return list(_spread(recording, most, len(source.samples), source.rate_hz))
     header = audio.probe(source, expansion=recording.expansion)
-    if frames := header.frames or header.stated_frames:
+    if frames := header.expected_frames:
         with suppress(AudioError):  # it may have been cut off; any other error will be met again
             return list(_spread(recording, most, frames, header.rate_hz))
     end_s = most * _EXCERPT_SAMPLES * (_MAX_DECODED // _MAX_SAMPLES) / header.rate_hz
     blocks = audio.stream(source, end_s=end_s, channel=recording.channel, expansion=recording.expansion)
-    return [Sound(samples, header.rate_hz) for samples in _drawn(_pieces(blocks), most)]
+    return _drawn(recut(blocks, _EXCERPT_SAMPLES), most)
 
 
-def _pieces(blocks: Iterable[Sound]) -> Iterator[NDArray[np.float32]]:
-    """A stream cut afresh into excerpts. The last may be shorter."""
-    piece, filled = np.empty(_EXCERPT_SAMPLES, np.float32), 0
-    for block in blocks:
-        check_cancelled()
-        for part in np.split(block.samples, range(len(piece) - filled, len(block.samples), len(piece))):
-            piece[filled : filled + len(part)] = part
-            if (filled := filled + len(part)) == len(piece):
-                yield piece
-                piece, filled = np.empty_like(piece), 0
-    if filled:
-        yield piece[:filled].copy()
-
-
-def _drawn(pieces: Iterable[NDArray[np.float32]], most: int) -> list[NDArray[np.float32]]:
+def _drawn(pieces: Iterable[Sound], most: int) -> list[Sound]:
     """Some of the pieces in order, each as likely as any other, without ever holding more: a reservoir sample."""
-    held, rng = {}, np.random.default_rng(0)
+    held, rng = list[Sound](), np.random.default_rng(0)
     for number, piece in enumerate(pieces):
+        check_cancelled()
         if number < most:
-            held[number] = piece
-        elif len(piece) == _EXCERPT_SAMPLES and (place := rng.integers(number + 1)) < most:
-            del held[[*held][place]]
-            held[number] = piece
-    return [*held.values()]
+            held.append(piece)
+        elif len(piece.samples) == _EXCERPT_SAMPLES and (place := rng.integers(number + 1)) < most:
+            del held[place]
+            held.append(piece)
+    return held
 
 
 def _spread(recording: Clip, most: int, frames: int, rate_hz: int) -> Iterator[Sound]:

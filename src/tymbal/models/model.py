@@ -119,7 +119,7 @@ class Model:
             `start` and `end` follow `file`, in true seconds.
             Unreadable files get no row; they are logged, and listed in `attrs["unreadable"]`.
         """
-        from tymbal.data.tables import write_csv
+        from tymbal.data.spreadsheet import write_csv
         from tymbal.models.prediction import clips_to_label, longest_clip_s, predictions
 
         if output is not None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tymbal._common.outputs import RESULTS_FILE, Outputs, marks_output
 from tymbal._common.progress import log
-from tymbal.data.tables import write_csv
+from tymbal.data.spreadsheet import write_csv
 from tymbal.evaluation.clips import Evaluation
 from tymbal.evaluation.comparison import Comparison
 from tymbal.evaluation.events import EventEvaluation

@@ -20,7 +20,7 @@ from tymbal._common.outputs import RECORD_FILE, SURVEY_FILE, Outputs
 from tymbal._common.progress import log, progress
 from tymbal._common.wording import count, named_apart
 from tymbal.data.marks import is_background
-from tymbal.data.tables import write_csv
+from tymbal.data.spreadsheet import write_csv
 from tymbal.graph.cache import cache_folder
 from tymbal.report.publishing import republish
 from tymbal.review.detections import Detections

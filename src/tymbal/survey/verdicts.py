@@ -199,7 +199,7 @@ class Verdicts:
     def _known_spelling(self, label: str) -> str:
         """The label as the survey spells it, if it has one that differs only in case or spacing."""
         from tymbal.data.annotations import BACKGROUND
-        from tymbal.data.labels import merge_spellings
+        from tymbal.data.spellings import merge_spellings
 
         known = [*self.labels(), BACKGROUND]
         if label in known:

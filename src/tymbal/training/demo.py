@@ -10,7 +10,7 @@ import pandas as pd
 from tymbal._common.errors import TymbalError
 from tymbal._common.files import check_writable
 from tymbal._common.progress import log
-from tymbal.data.tables import write_csv
+from tymbal.data.spreadsheet import write_csv
 from tymbal.evaluation.api import evaluate
 from tymbal.evaluation.clips import Evaluation
 from tymbal.models.model import Model, load

@@ -12,7 +12,7 @@ import pandas as pd
 from tymbal._common.errors import DataError, RecipeError, no_such
 from tymbal._common.files import check_writable
 from tymbal._common.progress import log
-from tymbal.data.tables import write_csv
+from tymbal.data.spreadsheet import write_csv
 from tymbal.datasets.dataset import measure
 from tymbal.datasets.reading import Data, read_data
 from tymbal.descriptors import ACOUSTIC, VISUAL

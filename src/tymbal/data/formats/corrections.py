@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from tymbal._common.errors import DataError
-from tymbal.data import columns
+from tymbal.data import columns, parsing
 from tymbal.data.annotations import UNKNOWN, Annotations, Event
 from tymbal.data.formats import guesses
 from tymbal.data.tables import Table
@@ -147,7 +147,7 @@ def _correcting_columns(
         if columns.is_correction(key) or (by_program and key in ("annotation", "correct", "validation")):
             found.append(index)
         elif machines and not columns.is_remark(key) and not _repeats_machine(table, index, machines):
-            names_species = any(cell.casefold() in known and not columns.is_number(cell) for cell in {*cells})
+            names_species = any(cell.casefold() in known and not parsing.is_number(cell) for cell in {*cells})
             if (names_species and (by_program or key in _MAY_CORRECT)) or (
                 by_program and key == "species" and "" in cells
             ):

@@ -1,6 +1,6 @@
 """The tables of DCASE's few-shot task: a row for each event, and a column of POS, NEG and UNK for each class."""
 
-from tymbal.data import columns, spans
+from tymbal.data import columns, parsing, spans
 from tymbal.data.annotations import BACKGROUND, UNKNOWN, Annotations, Times
 from tymbal.data.formats import plain
 from tymbal.data.tables import Table
@@ -35,6 +35,6 @@ def read(table: Table, label_column: str | None) -> Annotations:
             if cell.upper() not in _MARKS:
                 raise table.error(row, f"the class {name!r} has {cell[:40]!r}. Write POS, NEG or UNK.")
             labels[row] += {"POS": [name], "UNK": [UNKNOWN] * (UNKNOWN not in labels[row])}.get(cell.upper(), [])
-    files, timed = columns.required(table, columns.with_role(table, "file"), "file"), spans.read(table, by_program=True)
-    events = columns.events(table, files, [own or [BACKGROUND] for own in labels], start=timed.starts, end=timed.ends)
+    files, timed = parsing.required(table, columns.with_role(table, "file"), "file"), spans.read(table, by_program=True)
+    events = parsing.events(table, files, [own or [BACKGROUND] for own in labels], start=timed.starts, end=timed.ends)
     return Annotations(table.name, events, times=timed.times or Times.SHOWN, stand_in=_QUERY)

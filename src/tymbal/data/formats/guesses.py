@@ -2,7 +2,7 @@
 
 import re
 
-from tymbal.data import columns
+from tymbal.data import columns, parsing
 from tymbal.data.annotations import Annotations
 from tymbal.data.tables import Table
 
@@ -22,7 +22,7 @@ def score_column(table: Table) -> int | None:
     keys = columns.keys(table)
     for index in (index for index, key in enumerate(keys) if key in _SCORES):
         cells = [cell.rstrip("% ") for cell in set(table.column(index))]
-        values = [float(cell.replace(",", ".")) for cell in cells if columns.is_number(cell)]
+        values = [float(cell.replace(",", ".")) for cell in cells if parsing.is_number(cell)]
         named = len({*_NAMES} & {*keys})
         if keys[index] != "confidence" or named > 1:
             if values or not any(cells):

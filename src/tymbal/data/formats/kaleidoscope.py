@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tymbal.data import columns, spans
+from tymbal.data import columns, parsing, spans
 from tymbal.data.annotations import UNKNOWN, Annotations, Times
 from tymbal.data.formats import corrections, guesses
 from tymbal.data.tables import Table
@@ -24,15 +24,15 @@ def read(table: Table, label_column: str | None) -> Annotations:
     times = [index for key in ("offset", "duration") if (index := columns.find(table, key)) is not None]
     paths = zip(
         *(table.column(columns.find(table, key)) for key in ("indir", "folder")),
-        columns.required(table, columns.find(table, "infile"), "IN FILE"),
+        parsing.required(table, columns.find(table, "infile"), "IN FILE"),
         strict=True,
     )
     files = ["/".join(filter(None, parts)) for parts in paths]
-    channels = columns.channels(table, first=0)
+    channels = parsing.channels(table, first=0)
     starts, ends, *_ = spans.read(table, times if len(times) == 2 else [], by_program=True)
     parts = (filter(None, map(str.strip, cell.split(","))) for cell in table.column(label))
     labels = [[_NO_SPECIES.get(columns.key(part), part) for part in own] for own in parts]
-    events = columns.events(table, files, labels, start=starts, end=ends, channel=channels)
+    events = parsing.events(table, files, labels, start=starts, end=ends, channel=channels)
     found = Annotations(table.name, events, scope="span", guessed=_is_guess(table, name))
     done = replace(corrections.review(table, label, chosen=True), guessed=found.guessed)
     corrections.apply(found, table, done, [row for row, own in enumerate(labels) for _ in own])

@@ -8,7 +8,7 @@ from typing import Any
 
 from tymbal._common.errors import DataError
 from tymbal.audio import AUDIO_SUFFIXES, IMAGE_SUFFIXES
-from tymbal.data import columns, spans
+from tymbal.data import columns, parsing, spans
 from tymbal.data.annotations import BACKGROUND, SCOPES, Annotations, Times
 from tymbal.data.formats import corrections, guesses
 from tymbal.data.tables import Table
@@ -51,14 +51,14 @@ def read(table: Table, label_column: str | None) -> Annotations:
         raise DataError(f"{table.name}: its rows give neither files nor times. Fill in 'file', or 'start' and 'end'.")
     if file is None and label is not None and columns.key(table.header[label]) == "name":
         table, timed = _without_untimed(table, timed)  # DAS lists the names that do not occur, too
-    files = columns.required(table, file, "file")
+    files = parsing.required(table, file, "file")
     if not foreign and (not timed.columns or any(table.column(label))):
-        columns.required(table, label, "label")
+        parsing.required(table, label, "label")
     done, extras = corrections.review(table, label, chosen=label_column is not None), _extras(table)
     done = replace(done, guessed=done.guessed and (foreign or bool(timed.columns)))
     labels = {cell: _labels_in(cell) for cell in set(done.labels)}
     starts, ends, offset = _in_own_files(table, timed)
-    events = columns.events(table, files, [labels[cell] for cell in done.labels], start=starts, end=ends, **extras)
+    events = parsing.events(table, files, [labels[cell] for cell in done.labels], start=starts, end=ends, **extras)
 
     found = Annotations(table.name, events, "span" if foreign else "recording", exact_paths=not foreign)
     found.times = timed.times or Times.TRUE
@@ -134,10 +134,10 @@ def _extras(table: Table) -> dict[str, list[Any]]:
     """The optional columns of `read_labels`. A column of such a name that holds something else is not used."""
     extras: dict[str, list[Any]] = {}
     with contextlib.suppress(DataError):
-        extras["channel"] = columns.channels(table)
+        extras["channel"] = parsing.channels(table)
     with contextlib.suppress(DataError):
-        extras["low_hz"], extras["high_hz"] = columns.band(table)
-    absent = [cell != "" and columns.parse_bool(cell) for cell in table.column(columns.find(table, "absent"))]
+        extras["low_hz"], extras["high_hz"] = parsing.band(table)
+    absent = [cell != "" and parsing.parse_bool(cell) for cell in table.column(columns.find(table, "absent"))]
     if None not in absent:
         extras["absent"] = absent
     if set(scopes := table.column(columns.find(table, "scope"))) <= {"", *SCOPES}:

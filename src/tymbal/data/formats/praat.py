@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tymbal._common.errors import DataError
-from tymbal.data import columns
+from tymbal.data import parsing
 from tymbal.data.annotations import Annotations, Event, Times
 from tymbal.data.formats import documents
 
@@ -48,5 +48,5 @@ def _values(text: str) -> Iterator[str]:
     for token in _TOKEN.finditer(text):
         if token[1] is not None:
             yield token[1].replace('""', '"')
-        elif token[2] and columns.is_number(token[2]):
+        elif token[2] and parsing.is_number(token[2]):
             yield token[2]

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import replace
 
-from tymbal.data import columns, spans
+from tymbal.data import columns, parsing, spans
 from tymbal.data.annotations import Annotations, Event, Times
 from tymbal.data.formats import corrections, guesses
 from tymbal.data.tables import Table
@@ -77,7 +77,7 @@ def _text_columns(table: Table) -> list[int]:
         for index, key in enumerate(columns.keys(table))
         if not _ABOUT_SELECTION.fullmatch(key)
         and columns.role(key) in (None, "group")
-        and any(cell and not columns.is_number(cell) for cell in set(table.column(index)))
+        and any(cell and not parsing.is_number(cell) for cell in set(table.column(index)))
     ]
 
 
@@ -88,9 +88,9 @@ def _rows(table: Table, labels: list[str]) -> list[Event]:
     paths, names = (table.column(columns.find(table, key)) for key in _PATH)
     others = table.column(columns.choose(table, "file", columns.candidates(table, "file")))
     files = [path or name or other for path, name, other in zip(paths, names, others, strict=True)]
-    lows, highs = columns.band(table, no_thousands=any("," in cell for cell in table.column(begin)))
-    each, channels = [[label] for label in labels], columns.channels(table)
-    events = columns.events(table, files, each, start=begins, end=ends, channel=channels, low_hz=lows, high_hz=highs)
+    lows, highs = parsing.band(table, no_thousands=any("," in cell for cell in table.column(begin)))
+    each, channels = [[label] for label in labels], parsing.channels(table)
+    events = parsing.events(table, files, each, start=begins, end=ends, channel=channels, low_hz=lows, high_hz=highs)
     in_sequence = len({*paths} - {""}) > 1 or len({*names} - {""}) > 1
     return _with_file_times(table, events, offsets, in_sequence=in_sequence)
 
