@@ -17,6 +17,7 @@ from links import link_folder
 import tymbal
 from tymbal._common.errors import SurveyError
 from tymbal.data.labels import read_labels
+from tymbal.graph import processes
 from tymbal.survey import api as surveying
 from tymbal.survey.verdicts import Verdicts, read_verdicts
 
@@ -137,6 +138,19 @@ def test_ctrl_c_keeps_what_was_done(tmp_path, monkeypatch, scanned):
     scanned.clear()
     MODEL.detect(field, tmp_path / "out")
     assert (len(scanned), tables_in(tmp_path / "out")) == (5, tables_in(tmp_path / "unbroken"))
+
+
+def test_worker_processes_give_the_same_tables_as_threads(tmp_path, monkeypatch):
+    field = write_season(tmp_path / "field", 10)
+    (field / "8.wav").write_text("junk" * 99)
+    shutil.copy(field / "1.wav", field / "9.wav")
+    MODEL.detect(field, tmp_path / "threads")
+    monkeypatch.setenv("TYMBAL_DEVICE", "cpu")
+    monkeypatch.setattr(processes, "_TRIAL_CALLS", 0)
+    monkeypatch.setattr(processes, "_FEWEST_LEFT", 0)
+    monkeypatch.setattr(surveying.Scan, "hear", None)  # so that this process can scan nothing
+    MODEL.detect(field, tmp_path / "processes", workers=2)
+    assert tables_in(tmp_path / "processes") == tables_in(tmp_path / "threads")
 
 
 def test_a_kill_and_a_full_disk_lose_nothing(model, tmp_path, scanned):

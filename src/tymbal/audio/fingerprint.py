@@ -42,11 +42,11 @@ class Fingerprint:
     def _hashed(self, blocks: Iterator[Block]) -> Iterator[Block]:
         head = bytearray()
         for block in blocks:
-            self._whole.update(block.ravel().data)
+            self._whole.update(samples := block.ravel().data.cast("B"))
             if not self.opening:
                 wanted = _OPENING_FRAMES * block[0].nbytes
-                head += block[:_OPENING_FRAMES].tobytes()
-                self.opening = _opening(head[:wanted]) if len(head) >= wanted else ""
+                head += samples[: wanted - len(head)]
+                self.opening = _opening(head) if len(head) == wanted else ""
             yield block
         self.opening = self.opening or _opening(head)
 
@@ -67,5 +67,5 @@ def opening_of(sound: str) -> str:
 
 
 def _opening(samples: bytearray) -> str:
-    unchanging = samples[4:] == samples[:-4]
+    unchanging = samples.startswith(memoryview(samples)[4:])
     return SILENT_OPENING if unchanging else xxhash.xxh3_64_hexdigest(samples)

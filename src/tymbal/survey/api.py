@@ -20,7 +20,9 @@ from tymbal._common.wording import count
 from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.graph.detector import Detector
+from tymbal.graph.processes import Delegated
 from tymbal.graph.workers import Cluster, as_finished, cores, ready_for_threads
+from tymbal.nets.devices import chosen_device, runtime_has_cuda
 from tymbal.survey.catalogue import Catalogue, KnownSounds, named_file
 from tymbal.survey.clocks import BySite, corrections, unmet
 from tymbal.survey.recording import Clock, Recording, SurveyInfo, seconds_of_day
@@ -32,6 +34,7 @@ from tymbal.survey.tables import check_folder
 
 _MOST_WORKERS = 1024
 _SAVE_EVERY_S = 1
+_AHEAD = 64  # recordings queued for each worker, so that even the shortest last while results are saved
 _NAMED = 10  # troubled recordings in the log
 
 
@@ -193,16 +196,21 @@ def _jobs(catalogue: Catalogue, clips: Sequence[Clip]) -> list[Job]:
 
 
 def _on_threads(scan: Pass, jobs: Sequence[Job], workers: int) -> Iterator[Outcome]:
-    """One recording to each thread. With fewer recordings than workers, several threads share each one's blocks."""
-    stop, threads = threading.Event(), -(-workers // len(jobs))
-    with ready_for_threads(), ThreadPoolExecutor(workers) as pool:
+    """One recording to each thread, or to its process if there are many short ones.
+
+    With fewer recordings than workers, several threads share each one's blocks.
+    """
+    stop, remote = threading.Event(), partial(scan_recording, scan)
+    local = partial(remote, threads=-(-workers // len(jobs)), stop=stop)
+    with ready_for_threads(), closing(Delegated(local, remote, len(jobs))) as work, ThreadPoolExecutor(workers) as pool:
+        if workers == 1 or (chosen_device() != "cpu" and runtime_has_cuda()):  # processes would each fill the card
+            work.stop()
         try:
-            submitted = as_finished(
-                lambda job: pool.submit(scan_recording, scan, job, threads, stop), jobs, 4 * workers
-            )
-            yield from (future.result() for _, future in submitted)
+            for _, future in as_finished(lambda job: pool.submit(work, job), jobs, _AHEAD * workers):
+                yield future.result()
         finally:
             stop.set()
+            work.stop()
             pool.shutdown(cancel_futures=True)
 
 
