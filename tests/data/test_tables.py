@@ -99,6 +99,8 @@ def test_another_encoding_can_be_named(path):
         ("file,label\n", "no rows"),
         ("file,label\na.wav,tit, great\n", "row 2: .*more cells"),
         ("file,label,\na.wav,tit, great\n", "row 2: .*more cells"),
+        ("file,label,\na.wav,type,1\nb.wav,type,1\n", "row 2: .*more cells"),
+        ("file,label,\na.wav,owl,\nb.wav,type,1\n", "row 3: .*more cells"),
         ('file,label,note\na.wav,x,\nb.wav,y,"odd\nc.wav,z,\n', "row 3: a quote"),
         (b"RIFF\0\0\0\0WAVE", "not a table"),
         (b"PK\3\4 cut", "not a readable xlsx"),
@@ -161,3 +163,11 @@ def test_a_workbooks_leading_zeros_are_kept(path):
     book.active["B2"].number_format = "000"
     book.save(data)
     assert load(path, data.getvalue())["label"].tolist() == ["007", "8"]
+
+
+@pytest.mark.parametrize("place", range(5))
+def test_an_unnamed_index_may_stand_in_any_column(path, place):
+    rows = [line.split(",") for line in CLEAN.splitlines()]
+    for row, index in zip(rows, ["", "0", "7", "2"], strict=True):
+        row.insert(place, index)
+    assert load(path, "\n".join(map(",".join, rows))).equals(load(path, CLEAN))

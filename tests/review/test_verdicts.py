@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -39,6 +40,15 @@ def test_verdicts_join_the_training_data(survey, calls):
     labelled = tymbal.read_data(calls, reviews=[survey])
     assert len(labelled.clips) == len(tymbal.read_data(calls).clips) + 1
     assert [(mark.label, mark[3]) for mark in labelled.table["marks"].iloc[-1]] == [("wren", 0)]
+
+
+def test_a_folder_of_one_class_keeps_its_name_beside_verdicts(survey, calls, tmp_path):
+    Verdicts(survey).give(*FIRST, "wrong")
+    folder = shutil.copytree(calls.parent / "owl", tmp_path / "owl")
+    (folder / "__MACOSX").mkdir()
+    (folder / "__MACOSX" / "twin.wav").touch()
+    labelled = tymbal.read_data(folder, reviews=[survey])
+    assert labelled.name == str(folder) and len(labelled.clips) == len([*folder.glob("*.wav")]) + 1
 
 
 def test_labels_say_how_the_recordings_were_read(make_survey):

@@ -116,6 +116,11 @@ def portable_name(text: str) -> str:
     return f"_{name}" if _DEVICE.match(name) or not name else name
 
 
+def path_prefix(folder: Path) -> str:
+    """How the path of everything under a folder starts. Comparing strings is many times faster than `relative_to`."""
+    return os.path.join(folder, "")  # noqa: PTH118
+
+
 def digest_file(path: Path) -> str:
     """A hash of the file's bytes, which are read again only once the file has changed."""
     status = path.stat()

@@ -99,7 +99,8 @@ class Outputs:
             move_into_place(draft, self.folder / file)
         self._update_record(file, _Entry(source, digest))
         self._wanted.add(file)
-        self._beside += [file] * (file != name)
+        if file != name:
+            self._beside.append(file)
         return self.folder / file
 
     def remove_others(self) -> None:

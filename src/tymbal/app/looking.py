@@ -14,7 +14,7 @@ import pandas as pd
 
 import tymbal
 from tymbal._common.errors import AudioError, TymbalError
-from tymbal._common.files import as_unicode
+from tymbal._common.files import as_unicode, path_prefix
 from tymbal._common.progress import log, portion, progress
 from tymbal._common.wording import count, named_apart, some
 from tymbal.app.labelling import Labels
@@ -92,7 +92,7 @@ def _named(settings: Settings, paths: list[str], listing: Listing) -> list[Entry
     """An entry for each file, with what is known of it from before."""
     folders, known = settings.folders(), {entry.path: entry for entry in listing.all()}
     titles = named_apart(folder.name or "drive" for folder in folders)
-    starts = [(str(folder / "_")[:-1], title) for folder, title in zip(folders, titles, strict=True)]
+    starts = [(path_prefix(folder), title) for folder, title in zip(folders, titles, strict=True)]
     entries = []
     for place, path in enumerate(dict.fromkeys(paths)):
         start, title = next((each for each in starts if path.startswith(each[0])), ("", ""))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tymbal._common.errors import TymbalError, no_such
-from tymbal._common.files import as_unicode, portable_name, replacing
+from tymbal._common.files import as_unicode, path_prefix, portable_name, replacing
 from tymbal._common.outputs import SURVEY_FILE
 
 SETTINGS_FILE = "tymbal.json"
@@ -46,7 +46,7 @@ class Settings(NamedTuple):
 
     def outside(self, paths: Iterable[str]) -> list[str]:
         """Those of these absolute paths that are under no chosen folder."""
-        starts = tuple(os.path.normcase(folder / "_")[:-1] for folder in self.folders())
+        starts = tuple(os.path.normcase(path_prefix(folder)) for folder in self.folders())
         return [path for path in paths if not os.path.normcase(os.path.normpath(path)).startswith(starts)]
 
     def require_chosen(self, paths: Iterable[str], whose: str) -> None:

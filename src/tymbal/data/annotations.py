@@ -1,6 +1,7 @@
 """What a label file says, before its recordings are looked for."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -79,5 +80,13 @@ class Annotations:
     folds: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    def note_once(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
     def recordings(self) -> set[str]:
         return {event.file for event in self.events} | set(self.eventless)
+
+
+def recordings_of(sources: Iterable[Annotations]) -> set[str]:
+    return {file for source in sources for file in source.recordings()}

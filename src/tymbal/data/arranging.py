@@ -69,16 +69,16 @@ def as_spans(labels: pd.DataFrame) -> pd.DataFrame:
     `group` and `fold` are kept where given. `multilabel` is true of the whole table or of none of it: it says that
     some clip has several labels, or says nothing of some classes.
     """
-    span, kept = SPAN, [*labels.columns.intersection(["group", "fold"])]
-    several = labels.drop_duplicates([*span, "label"]).duplicated(span).any()
+    kept = [*labels.columns.intersection(["group", "fold"])]
+    several = labels.drop_duplicates([*SPAN, "label"]).duplicated(SPAN).any()
     if not (several or labels["absent"].any() or (labels["scope"] == "class").any()):
-        table = with_single_labels(labels[[*span, "label", *kept]])
+        table = with_single_labels(labels[[*SPAN, "label", *kept]])
         if labels["high_hz"].notna().any():
             table["marks"] = pd.Series([_clip_marks([row]) for row in labels.itertuples(index=False)], dtype=object)
         return table
-    numbers = labels.groupby(span, dropna=False, sort=False).ngroup().to_numpy()
+    numbers = labels.groupby(SPAN, dropna=False, sort=False).ngroup().to_numpy()
     marks = [_clip_marks(rows) for rows in _rows_by_clip(labels, numbers)]
-    return with_marks(_one_row_each(labels, numbers, span), marks)
+    return with_marks(_one_row_each(labels, numbers, SPAN), marks)
 
 
 def as_recordings(labels: pd.DataFrame, partial: bool) -> pd.DataFrame:
@@ -149,13 +149,15 @@ def _clip_marks(rows: list[Any]) -> Marks:
     marks: list[Mark] = []
     for row in rows:
         band = () if math.isnan(row.start) else _band(row)  # that of an exported clip was measured, and not drawn
-        marks += [ALL_CHECKED] * (row.scope != "class") + [Mark(0, math.inf, row.label, 0 if row.absent else 1, band)]
+        if row.scope != "class":
+            marks.append(ALL_CHECKED)
+        marks.append(Mark(0, math.inf, row.label, 0 if row.absent else 1, band))
     return tuple(dict.fromkeys(marks))
 
 
 def _recording_marks(rows: list[Any], partial: bool) -> Marks:
     whole = not partial and any(row.scope == "recording" for row in rows)
-    marks = [ALL_CHECKED] * whole
+    marks = [ALL_CHECKED] if whole else []
     for row in rows:
         start_s, end_s = (0, math.inf) if math.isnan(row.start) else (row.start, row.end)
         if row.label.casefold() == UNKNOWN:

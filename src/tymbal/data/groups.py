@@ -13,6 +13,7 @@ from scipy.spatial import KDTree
 from tymbal._common.errors import DataError
 
 _SAME_WAVEFORM = 0.01  # distance between unit sketches: the waveforms differ by less than -40 dB
+_NEARLY_ALL = 0.9  # a judgement: a few duplicates do not show that the groups are known
 
 
 def join_groupings(*groupings: ArrayLike) -> NDArray[np.intp]:
@@ -41,6 +42,11 @@ def copies_and_sources(fingerprints: NDArray[np.float64]) -> tuple[NDArray[np.in
     silent, apart = ~fingerprints[:, 2:].any(axis=1), -1 - np.arange(len(place))
     copies = pd.factorize(np.where(silent, apart, _components(len(distinct), *pairs.T)[place]))[0]
     return copies, join_groupings(copies, np.where(silent, apart, fingerprints[:, 0]))
+
+
+def nearly_all_apart(groups: ArrayLike) -> bool:
+    """Whether so few clips share a group that the true groups are probably not known."""
+    return len(np.unique(groups)) > _NEARLY_ALL * np.size(groups)
 
 
 def groups_from_paths(paths: Sequence[str], pattern: str) -> list[str]:

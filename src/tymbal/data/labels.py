@@ -33,7 +33,7 @@ OPTIONAL_COLUMNS: dict[str, Any] = {
 
 
 def read_labels(
-    source: str | Path | pd.DataFrame,
+    source: str | os.PathLike[str] | pd.DataFrame,
     *,
     encoding: str | None = None,
     label_column: str | None = None,
@@ -82,19 +82,16 @@ def read_labels(
         if not table.rows:
             raise DataError(f"{table.name}: it has no rows. Add a row for each clip.")
         name, found = table.name, [read_single(table, label_column)]
-    elif is_folder:
-        name, found = str(source), read_folder(Path(source), encoding, label_column, declared, report)
-    elif document := read_document(Path(source), encoding, label_column):
-        name, found = str(source), [found_nearby(document, Path(source).parent.resolve())]
+        place(found, expansion)
     else:
-        table = open_table(
-            Path(source), encoding=encoding, label_column=label_column, missing_label=declared.class_name
-        )
-        name, found = table.name, [read_single(table, label_column)]
-    place(found, expansion)
-    if not isinstance(source, pd.DataFrame):
+        name, path = os.fspath(source), Path(source)
+        if is_folder:
+            found = read_folder(path, encoding, label_column, declared, report)
+        else:
+            found = [_read_file(path, encoding, label_column, declared.class_name)]
+        place(found, expansion)
         retime(found, expansion)
-        home = Path(source).resolve() if is_folder else Path(source).resolve().parent
+        home = path.resolve() if is_folder else path.resolve().parent
         if declared.holds_calls(home.name) is False and any(not e.absent for each in found for e in each.events):
             report(f"{name}: read its events as calls. If they are negatives, give the folder above {home}.")
     notes = _notes(found)
@@ -116,6 +113,13 @@ def read_labels(
     return labels[["file", "label", "start", "end", *stated]].reset_index(drop=True)
 
 
+def _read_file(path: Path, encoding: str | None, label_column: str | None, class_name: str | None) -> Annotations:
+    if document := read_document(path, encoding, label_column):
+        return found_nearby(document, path.parent.resolve())
+    table = open_table(path, encoding=encoding, label_column=label_column, missing_label=class_name)
+    return read_single(table, label_column)
+
+
 def _check_encoding(encoding: str | None) -> None:
     try:
         "a".encode("utf-8" if encoding is None else encoding)
@@ -127,13 +131,15 @@ def _notes(found: list[Annotations]) -> list[str]:
     """Each note once, however many files it is about."""
     sources: dict[str, list[str]] = {}
     for each in found:
-        for note in each.notes + [_GUESSED] * (each.guessed and bool(each.events or each.eventless)):
+        for note in [*each.notes, _GUESSED] if each.guessed and (each.events or each.eventless) else each.notes:
             sources.setdefault(note, []).append(each.name)
     notes = [
         f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {note}"
         for note, names in sorted(sources.items(), key=lambda item: item[0] != _GUESSED)
     ]
-    return notes[:_MAX_NOTES] + [f"{len(notes) - _MAX_NOTES} more notes like these."] * (len(notes) > _MAX_NOTES)
+    if len(notes) > _MAX_NOTES:
+        notes[_MAX_NOTES:] = [f"{len(notes) - _MAX_NOTES} more notes like these."]
+    return notes
 
 
 def as_rows(found: list[Annotations]) -> pd.DataFrame:

@@ -4,12 +4,14 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable
+from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
 from tymbal._common.errors import DataError
+from tymbal._common.files import path_prefix
 from tymbal._common.wording import Report
-from tymbal.data.annotations import Annotations, Event
+from tymbal.data.annotations import Annotations, Event, recordings_of
 from tymbal.data.columns import is_split
 from tymbal.data.marks import is_background
 from tymbal.data.negatives import Declared, looks_undecided, words_of
@@ -24,6 +26,15 @@ _PARTING_COMMA = re.compile(r"\s+,|,(?!\s)")
 _Folders = tuple[str, ...]
 
 
+class _Level(Enum):
+    """What the folders at a level above the classes can be, as a message names it."""
+
+    FOLDS = "folds"
+    GROUPS = "groups"
+    VERDICTS = "verdicts"
+    CONTAINER = "a container"
+
+
 class _Meaning(NamedTuple):
     name: str  # of the class's folder; blank if there is none
     fold: str = ""
@@ -34,9 +45,8 @@ class _Meaning(NamedTuple):
 
 def class_folders(folder: Path, files: list[str], declared: Declared, report: Report) -> Annotations:
     """Label each file, all of which lie in subfolders, by the folders that it lies under."""
-    root = folder.resolve()
-    inside = len(str(root / "_")) - 1
-    paths = [file[inside:].split(os.sep) for file in files]  # noqa: PTH206 (faster)
+    prefix = path_prefix(folder.resolve())
+    paths = [file.removeprefix(prefix).split(os.sep) for file in files]  # noqa: PTH206 (faster)
     # A folder that cannot be listed stands for its own recordings.
     homes = {file: tuple(path[:-1] or path) for file, path in zip(files, paths, strict=True)}
     meanings = _meanings(folder, {*homes.values()}, declared, report)
@@ -51,8 +61,8 @@ def class_folders(folder: Path, files: list[str], declared: Declared, report: Re
             left_out.setdefault("clip(s) that a reviewer has neither accepted nor rejected", []).append(file)
         else:
             kept[file] = own
-    for what, some in left_out.items():
-        report(f"{folder}: left out {len(some)} {what}, such as {some[0]}.")
+    for what, unused in left_out.items():
+        report(f"{folder}: left out {len(unused)} {what}, such as {unused[0]}.")
     if rejected := [file for file, own in kept.items() if own.holds_calls is False]:
         report(f"{folder}: read {len(rejected)} clip(s) as not of their folder's class, such as {min(rejected)}.")
     labels = _labels_in_names(folder, sorted({own.name for own in kept.values()}), report)
@@ -63,22 +73,17 @@ def class_folders(folder: Path, files: list[str], declared: Declared, report: Re
         for event in labels[own.name]:
             if own.holds_calls is False and not is_background(event.label):
                 event = event._replace(absent=True, scope="class")
-            events.append(event._replace(file=file, fold=own.fold * followed, group=own.group))
+            events.append(event._replace(file=file, fold=own.fold if followed else "", group=own.group))
     return Annotations(str(folder), events)
 
 
 def with_splits(folder: Path, found: list[Annotations], report: Report) -> None:
     """Give annotated recordings in folders such as `train` and `test` those as folds, unless they have folds."""
-    root = folder.resolve()
-    folds = {
-        file: next(filter(is_split, Path(file).parent.relative_to(root).parts), "")
-        for each in found
-        for file in each.recordings()
-        if Path(file).is_relative_to(root)
-    }
-    files = {file for each in found for file in each.recordings()}
-    if any(event.fold for each in found for event in each.events) or files != folds.keys():
+    root, files = folder.resolve(), recordings_of(found)
+    has_folds = any(event.fold for each in found for event in each.events)
+    if has_folds or not all(Path(file).is_relative_to(root) for file in files):
         return
+    folds = {file: next(filter(is_split, Path(file).parent.relative_to(root).parts), "") for file in files}
     if _follows_splits(folder, {*folds.values()}, report):
         for each in found:
             each.events = [event._replace(fold=folds[event.file]) for event in each.events]
@@ -100,34 +105,40 @@ def _follows_splits(folder: Path, folds: set[str], report: Report) -> bool:
 def _meanings(folder: Path, homes: set[_Folders], declared: Declared, report: Report) -> dict[_Folders, _Meaning]:
     """Pass down through the levels of folders that are not classes, noting what each says."""
     rest, meanings = {home: home for home in homes}, dict.fromkeys(homes, _Meaning(""))
-    while field := _level_above_classes(folder, [parts for parts in rest.values() if parts], declared):
+    while level := _level_above_classes(folder, [parts for parts in rest.values() if parts], declared):
         names = ", ".join(sorted({parts[0] for parts in rest.values() if parts})[:5])
-        if field != "fold":
-            taken = {"group": " as groups", "holds_calls": " as verdicts", "name": " as a container"}[field]
-            cure = " If those are sites, name the class with --class-name." * (field == "holds_calls")
-            report(f"{folder}: took {names}{taken}, and the folders within as the classes.{cure}")
-        for home, (top, *below) in [(home, parts) for home, parts in rest.items() if parts]:
-            if field != "holds_calls" or not is_background(top):
-                value = declared.holds_calls(top) if field == "holds_calls" else top
-                meanings[home], rest[home] = meanings[home]._replace(**{field: value}), tuple(below)  # type: ignore[arg-type]
+        if level is not _Level.FOLDS:
+            cure = " If those are sites, name the class with --class-name." if level is _Level.VERDICTS else ""
+            report(f"{folder}: took {names} as {level.value}, and the folders within as the classes.{cure}")
+        for home, parts in rest.items():
+            if not parts or (level is _Level.VERDICTS and is_background(parts[0])):
+                continue
+            top, rest[home] = parts[0], parts[1:]
+            if level is _Level.FOLDS:
+                meanings[home] = meanings[home]._replace(fold=top)
+            elif level is _Level.GROUPS:
+                meanings[home] = meanings[home]._replace(group=top)
+            elif level is _Level.VERDICTS:
+                meanings[home] = meanings[home]._replace(holds_calls=declared.holds_calls(top))
     for home, parts in rest.items():
         own = meanings[home]._replace(name=parts[0] if parts else "")
         for part in parts[1:]:
             said = False if _NO.fullmatch(words_of(part)) else declared.holds_calls(part)
             own = own._replace(
-                fold=own.fold or part * is_split(part),
+                fold=own.fold or (part if is_split(part) else ""),
                 holds_calls=own.holds_calls if said is None else said,
                 undecided=own.undecided or looks_undecided(part),
             )
         meanings[home] = own
-    shared = _shared_subfolders(parts for home, parts in rest.items() if meanings[home][1:] == _Meaning("")[1:])
+    only_named = (parts for home, parts in rest.items() if meanings[home] == _Meaning(meanings[home].name))
+    shared = _shared_subfolders(only_named)
     if others := [name for name in shared if not _PLACE.fullmatch(words_of(name))]:
         report(f"{folder}: the classes are the top folders, and not those within them, such as {min(others)!r}.")
     return meanings
 
 
-def _level_above_classes(folder: Path, paths: list[_Folders], declared: Declared) -> str:
-    """The field of `_Meaning` that the top folders give, if they are not classes; "name" if they give nothing."""
+def _level_above_classes(folder: Path, paths: list[_Folders], declared: Declared) -> _Level | None:
+    """What the top folders of these paths are; None if they are classes."""
     tops, nested = {parts[0] for parts in paths}, {parts[0] for parts in paths if parts[1:]}
     splits = {top for top in tops if is_split(top)}
     # One such name among classes is a class: a train is a sound too.
@@ -137,20 +148,20 @@ def _level_above_classes(folder: Path, paths: list[_Folders], declared: Declared
                 f"{folder}: {' and '.join(sorted(splits))} are parts of a split, and not classes. Put every recording "
                 "in a folder for its class within one of them, or give a table with the columns file, label and fold."
             )
-        return "fold"
+        return _Level.FOLDS
     if not nested:
-        return ""
+        return None
     if len(tops) == 1:
-        return "name" if _WRAPPER.fullmatch(words_of(min(tops))) else ""
+        return _Level.CONTAINER if _WRAPPER.fullmatch(words_of(min(tops))) else None
     shared = _shared_subfolders(paths)
     if not shared or any(_PLACE.fullmatch(words_of(name)) or is_split(name) for name in shared):
-        return ""
+        return None
     if any(declared.holds_calls(name) is not None for name in shared):
-        return ""
+        return None
     if all(_PLACE.fullmatch(words_of(top)) for top in tops) and not any(map(_WRAPPER.fullmatch, map(words_of, shared))):
-        return "group"
+        return _Level.GROUPS
     verdicts = {declared.holds_calls(top) for top in tops if not is_background(top)}
-    return "holds_calls" if verdicts == {True, False} and not declared.class_name else ""
+    return _Level.VERDICTS if verdicts == {True, False} and not declared.class_name else None
 
 
 def _shared_subfolders(paths: Iterable[_Folders]) -> set[str]:

@@ -24,55 +24,64 @@ _STEM, _SUFFIX = -2, -1
 
 def read_single(table: Table, label_column: str | None) -> Annotations:
     """Parse a table and look for its recordings nearby."""
-    # Scored tables are written into another folder than the one that their paths count from.
-    return found_nearby(parse(table, label_column), table.folder, "./" * ("score" in columns.keys(table)))
+    return found_nearby(parse(table, label_column), table.folder, is_output="score" in columns.keys(table))
 
 
-def found_nearby(found: Annotations, folder: Path, here: str = "") -> Annotations:
+def found_nearby(found: Annotations, folder: Path, *, is_output: bool = False) -> Annotations:
     """A single file's annotations with their recordings. One that is not found keeps the path that the file gives.
 
-    `here` goes before a relative path when it is sought in the folders above.
+    A table that `is_output` of a program lies in another folder than the one that its paths count from, so even a
+    bare name is sought in the folders above.
     """
     path = str(folder / Path(found.name).name)
     below = functools.cache(lambda: Recordings(walk(folder, AUDIO_SUFFIXES)))
     around = functools.cache(lambda: Recordings(_nearby_recordings(folder)))
-    moved: list[str] = []
+    is_frame, moved = not Path(path).exists(), list[str]()
 
-    def locate(name: str) -> str:
-        if not name and not Path(path).exists():
-            raise DataError(f"{found.name}: it names no recording. Add a column 'file'.")
-        if name and (found.exact_paths or not Path(path).exists()):
-            exact = as_written(name, str(folder))
-            if os.path.exists(exact) or not Path(path).exists():  # noqa: PTH110
-                return exact
-            above = find_file(name if os.path.isabs(name) else here + name, folder)  # noqa: PTH117
-            if not above and not name.lower().endswith(AUDIO_SUFFIXES + IMAGE_SUFFIXES):
-                above = below().at(name, path)
-            moved.extend([above] if above else [])
-            return above or exact
+    def by_path(name: str) -> str | None:
+        if os.path.exists(exact := as_written(name, str(folder))):  # noqa: PTH110
+            return exact
+        file = find_file(f"./{name}" if is_output and not os.path.isabs(name) else name, folder)  # noqa: PTH117
+        if not file and not name.lower().endswith(AUDIO_SUFFIXES + IMAGE_SUFFIXES):
+            file = below().at(name, path)
+        if file:
+            moved.append(file)
+        return file
+
+    def by_name(name: str) -> str | None:
         if name and (file := find_file(name, folder)):
             return file
         for recordings in (below, around):
             file = recordings().at(name, path) if name else recordings().named_like(path)
             if file and (recordings is below or not Path(file).with_name(Path(path).name).exists()):
-                moved.extend([file] if Path(file).parent != folder else [])
+                if Path(file).parent != folder:
+                    moved.append(file)
                 return file
-        if not name:
+        return None
+
+    def locate(name: str) -> str:
+        if is_frame:
+            if not name:
+                raise DataError(f"{found.name}: it names no recording. Add a column 'file'.")
+            return as_written(name, str(folder))
+        file = by_path(name) if name and found.exact_paths else by_name(name)
+        if not (file or name):
             cause = "it names no recording" if found.events else "it is empty or has no rows"
             raise DataError(
                 f"{found.name}: {cause}, and none nearby has its name. Put it beside its recording and start its "
                 f"name with the recording's, or give the folder that holds both.{hint_on_audio(path)}"
             )
-        return as_written(name, str(folder))
+        return file or as_written(name, str(folder))
 
-    found = with_paths(found, locate)
+    located = with_paths(found, locate)
     if moved:
-        found.notes.append(f"found {len(moved)} recording(s) by name, such as {moved[0]}.")
-    return found
+        located.notes.append(f"found {len(moved)} recording(s) by name, such as {moved[0]}.")
+    return located
 
 
 def hint_on_audio(label_file: str) -> str:
-    return " Recordings in evTAF's .cbin format are not read: convert them to WAV." * (".cbin." in label_file.lower())
+    is_cbin = ".cbin." in label_file.lower()
+    return " Recordings in evTAF's .cbin format are not read: convert them to WAV." if is_cbin else ""
 
 
 def with_paths(found: Annotations, locate: Callable[[str], str | None]) -> Annotations:

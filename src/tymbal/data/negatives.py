@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +22,7 @@ _NEGATIVE = re.compile(
 _UNDECIDED = re.compile(
     r"unsure|uncertain|unclear|maybe|doubtful|un(review|check|verifi|sort|labell?)ed|to ?(check|review|do)"
 )
+COMPLETE_OR_PARTIAL = "--complete says that every call was marked, and --partial that some were not. Give one."
 _TURNED = "it is in a folder of negatives, or its recording is. Read its events as sounds that are not the class."
 
 
@@ -66,7 +66,8 @@ class Declared:
 
 
 def words_of(name: str) -> str:
-    """
+    """A name's words and numbers, in lower case.
+
     >>> words_of("FalsePositives_2")
     'false positives 2'
     """
@@ -87,21 +88,26 @@ def in_negative_folders(found: list[Annotations], root: Path, declared: Declared
 
     One whose label is no class elsewhere loses that label.
     """
-    for each in found:
-        of_table = declared.in_folders(each.name, root)
-        of_audio = {file: declared.in_folders(file, root) for file in each.recordings()}
-        for row, event in enumerate(each.events):
-            is_negative = (of_audio[event.file] if of_table is None else of_table) is False
-            if is_negative and not is_background(event.label) and event.label.casefold() != UNKNOWN:
-                # A table of false alarms says nothing of the rest of a recording that is kept elsewhere.
-                scope = event.scope if of_audio[event.file] is False else "class"
-                each.events[row] = event._replace(absent=True, scope=scope)
-                each.notes += [_TURNED] * (_TURNED not in each.notes)
+    turned = [each for each in found if _turn_round(each, root, declared)]
     classes = {columns.key(event.label) for each in found for event in each.events if not event.absent}
-    for each in (each for each in found if _TURNED in each.notes):
-        each.events = [
-            e._replace(label="") if e.absent and columns.key(e.label) not in classes else e for e in each.events
-        ]
+    for each in turned:
+        each.notes.append(_TURNED)
+        for row, event in enumerate(each.events):
+            if event.absent and columns.key(event.label) not in classes:
+                each.events[row] = event._replace(label="")
+
+
+def _turn_round(source: Annotations, root: Path, declared: Declared) -> bool:
+    """Make absences of one source's events in folders of negatives, and say whether it had any."""
+    of_table, any_turned = declared.in_folders(source.name, root), False
+    of_audio = {file: declared.in_folders(file, root) for file in source.recordings()}
+    for row, event in enumerate(source.events):
+        is_negative = (of_audio[event.file] if of_table is None else of_table) is False
+        if is_negative and not _is_no_class(event.label):
+            # A table of false alarms says nothing of the rest of a recording that is kept elsewhere.
+            scope = event.scope if of_audio[event.file] is False else "class"
+            source.events[row], any_turned = event._replace(absent=True, scope=scope), True
+    return any_turned
 
 
 def free_of_calls(unannotated: Iterable[str], root: Path, declared: Declared) -> list[str]:
@@ -112,33 +118,40 @@ def free_of_calls(unannotated: Iterable[str], root: Path, declared: Declared) ->
 
 def name_classes(found: list[Annotations], name: str, declared: Declared, report: Report) -> None:
     """Give every event a label. A negative without one is an absence of the only class, or else background."""
-    for each in (each for each in found if each.stand_in and declared.class_name):
-        each.events = [event._replace(label="") if event.label == each.stand_in else event for event in each.events]
-    said = {label: declared.label_holds_calls(label) for label in {e.label for each in found for e in each.events}}
-    for each in found if any(calls is not None for calls in said.values()) else ():
-        each.events = [_unnamed(event, said[event.label]) for event in each.events]
+    _drop_labels_that_name_nothing(found, declared)
     events = [event for each in found for event in each.events]
-    blanks = Counter(event.absent for event in events if not event.label)
     labels = {event.label for event in events if event.label and not event.absent}
-    others = any(event.label and not event.absent and not _is_no_class(event.label) for event in events)
-    filling = declared.class_name or (UNKNOWN if others else _ONLY_CLASS)
-    if blanks[False]:
-        labels.add(filling)
-        if filling == _ONLY_CLASS and not declared.class_name:
-            report(
-                f"{name}: no event has a label. Read all {blanks[False]} as one class, {_ONLY_CLASS!r}. "
-                "Name it with --class-name."
-            )
-        else:
-            report(f"{name}: read {blanks[False]} event(s) without a label as {filling!r}.")
+    unnamed_calls = sum(not event.label and not event.absent for event in events)
+    unnamed_negatives = sum(not event.label and event.absent for event in events)
+    filling = declared.class_name or (_ONLY_CLASS if all(map(_is_no_class, labels)) else UNKNOWN)
+    if unnamed_calls and filling == _ONLY_CLASS and not declared.class_name:
+        report(
+            f"{name}: no event has a label. Read all {unnamed_calls} as one class, {_ONLY_CLASS!r}. "
+            "Name it with --class-name."
+        )
+    elif unnamed_calls:
+        report(f"{name}: read {unnamed_calls} event(s) without a label as {filling!r}.")
     elif declared.class_name and declared.class_name not in labels:
         report(f"{name}: every event has a label, so none is {declared.class_name!r}.")
-    classes = [label for label in labels if not _is_no_class(label)]
+    classes = [label for label in (labels | {filling} if unnamed_calls else labels) if not _is_no_class(label)]
     negative = classes[0] if len(classes) == 1 else BACKGROUND
-    if blanks[True]:
-        report(f"{name}: read {blanks[True]} negative(s) as {f'not {negative!r}' if len(classes) == 1 else negative}.")
-    for each in found if blanks else ():
-        each.events = [event if event.label else _named(event, filling, negative) for event in each.events]
+    if unnamed_negatives:
+        meaning = f"not {negative!r}" if len(classes) == 1 else negative
+        report(f"{name}: read {unnamed_negatives} negative(s) as {meaning}.")
+    if unnamed_calls or unnamed_negatives:
+        for each in found:
+            each.events = [event if event.label else _named(event, filling, negative) for event in each.events]
+
+
+def _drop_labels_that_name_nothing(found: list[Annotations], declared: Declared) -> None:
+    """These are a format's stand-in for the class, and labels such as `positive` that say only yes or no."""
+    for each in found:
+        if each.stand_in and declared.class_name:
+            each.events = [e._replace(label="") if e.label == each.stand_in else e for e in each.events]
+    said = {label: declared.label_holds_calls(label) for label in {e.label for each in found for e in each.events}}
+    if any(holds_calls is not None for holds_calls in said.values()):
+        for each in found:
+            each.events = [_unnamed(event, said[event.label]) for event in each.events]
 
 
 def _unnamed(event: Event, holds_calls: bool | None) -> Event:

@@ -48,12 +48,9 @@ def events(table: Table, files: list[str], labels: Sequence[Sequence[str]], **fi
 def band(table: Table, *, no_thousands: bool = False) -> list[list[float]]:
     """Low and high frequencies. A negative one becomes NaN, and so do both if the high one is 0."""
     edges = [columns.with_role(table, "low_hz"), columns.with_role(table, "high_hz")]
-    lows, highs = (
-        [1000 * value for value in values]
-        if at is not None and columns.key(table.header[at]).endswith("khz")
-        else values
-        for at, values in zip(edges, numbers(table, edges, no_thousands=no_thousands), strict=True)
-    )
+    units_hz = [1000 if at is not None and columns.key(table.header[at]).endswith("khz") else 1 for at in edges]
+    given = numbers(table, edges, no_thousands=no_thousands)
+    lows, highs = ([unit_hz * value for value in values] for unit_hz, values in zip(units_hz, given, strict=True))
     for index, (bottom, top) in enumerate(zip(lows, highs, strict=True)):
         if bottom > top > 0:
             raise table.error(index, f"the low frequency {bottom} is above the high frequency {top}. Correct one.")

@@ -65,7 +65,9 @@ def seconds(table: Table, indices: Sequence[int | None], *, no_thousands: bool =
     """Like `parsing.numbers`, but 1:02.5 is 62.5 too, and a date with a time counts from 1970."""
     cells, names = [table.column(index) for index in indices], [table.header[index or 0] for index in indices]
     for name, column in zip(names, cells, strict=True):
-        for row, cell in enumerate(column if columns.time_unit(name) == "clock" else ()):
+        if columns.time_unit(name) != "clock":
+            continue
+        for row, cell in enumerate(column):
             if cell and ":" not in cell:
                 raise table.error(row, f"the {name} {cell[:40]!r} has no colon. Write it like 1:02.5.")
     clocks = {cell: value for column in cells for cell in column if ":" in cell and (value := _clock_s(cell)) >= 0}
@@ -95,8 +97,8 @@ def check_none_passed_over(table: Table, files: list[str], unused: Sequence[int]
         if (at in varying and words & (_ENDS | _TIMELY)) or (numeric and words & _ENDS):
             suspects.append(at)
     for pair in itertools.pairwise(varying):
-        firsts, seconds_ = ([_as_float(cell) for cell in table.column(at)] for at in pair)
-        if all(table.header[at] for at in pair) and all(0 <= a < b for a, b in zip(firsts, seconds_, strict=True)):
+        earlier, later = ([_as_float(cell) for cell in table.column(at)] for at in pair)
+        if all(table.header[at] for at in pair) and all(0 <= a < b for a, b in zip(earlier, later, strict=True)):
             suspects += pair
     if suspects:
         names = " and ".join(repr(table.header[at]) for at in sorted({*suspects})[:4])
@@ -109,14 +111,18 @@ def check_none_passed_over(table: Table, files: list[str], unused: Sequence[int]
 def _find(table: Table) -> list[int]:
     """The start, and the end or else the duration; or no columns."""
     start, end, duration = (_best(table, role) for role in ("start", "end", "duration"))
-    if start is None and duration is not None:
-        is_offset = end is not None and columns.key(table.header[end]).startswith("offset")
-        start, end = (end, None) if is_offset else (None, end)
-    if start is None or end is None:
-        # The ends are t0 and t1, or t1 and t2.
-        other = columns.find(table, "t1")
-        start, end = (other, end) if start is None and end is not None else (start, end)
-        end = (duration if other is None else other) if start is not None and end is None else end
+    if (
+        start is None
+        and duration is not None
+        and end is not None
+        and columns.key(table.header[end]).startswith("offset")
+    ):
+        start, end = end, None  # beside a duration, an offset is counted from the start of the file
+    t1 = columns.find(table, "t1")  # the ends are t0 and t1, or t1 and t2
+    if start is None and end is not None:
+        start = t1
+    elif start is not None and end is None:
+        end = duration if t1 is None else t1
     found = [index for index in (start, end) if index is not None]
     if len(found) == 1:
         raise DataError(
@@ -134,7 +140,7 @@ def _best(table: Table, role: str) -> int | None:
         unit = [*_PER_SECOND].index(columns.time_unit(name) or "s")
         return not any(cells), any(":" in cell for cell in cells), unit > 0, columns.key(name) == "offset", unit
 
-    found = [index for index, name in enumerate(table.header) if columns.role(name) == role]
+    found = columns.candidates(table, role)
     # Columns such as 'from' and 'to' may hold anything.
     found = [at for at in found if columns.is_usual(table.header[at]) or _may_hold_times(table, at)]
     if len(found) > 1:
@@ -154,7 +160,8 @@ def _kind_of_clock(table: Table, index: int) -> Times | None:
 
 
 def _clock_s(cell: str) -> float:
-    """
+    """Seconds from a time with colons, or from 1970 for a date with a time; NaN for anything else.
+
     >>> _clock_s("1:02,5"), _clock_s("01:00:03.00"), _clock_s("1970-01-02 00:00:01"), _clock_s("soon")
     (62.5, 3603.0, 86401.0, nan)
     """

@@ -23,6 +23,7 @@ MAX_TABLE_BYTES = 2**28
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 20_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+STANDS_FOR = "tymbal_source"  # in a data frame's `attrs`, the folder or file that it was made from
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = ",;\t|"
@@ -109,7 +110,8 @@ def table_from_frame(frame: pd.DataFrame) -> Table:
     rows = [[_text(cell) for cell in row] for row in cells]
     filled = [any(row) for row in rows]
     header, numbers = [str(name).strip() for name in frame.columns], list(itertools.compress(frame.index, filled))
-    return Table("The data frame", Path.cwd(), header, list(itertools.compress(rows, filled)), numbers)
+    name = frame.attrs.get(STANDS_FOR, "The data frame")
+    return Table(name, Path.cwd(), header, list(itertools.compress(rows, filled)), numbers)
 
 
 def _text(cell: object) -> str:
@@ -253,6 +255,8 @@ def _under_header(path: Path, rows: list[list[str]], top: int, delimiter: str = 
     # Tables joined end to end repeat their header.
     kept = [at for at in range(top + 1, len(rows)) if rows[at] != header and _has_text(rows[at])]
     width = max((index + 1 for index, name in enumerate(header) if name.strip()), default=0)
+    if width < len(header) and _is_index([rows[at][width : width + 1] for at in kept]):
+        width += 1
     problems = (
         f"row {at + 1}: it has more cells than the header. Name each column, and quote cells that hold {delimiter!r}."
         for at in (kept if header and delimiter else [])
@@ -260,3 +264,9 @@ def _under_header(path: Path, rows: list[list[str]], top: int, delimiter: str = 
     )
     cells, numbers = [rows[at] for at in kept], [at + 1 for at in kept]
     return Table(str(path), path.parent.resolve(), _names(header), cells, numbers, delimiter, next(problems, ""))
+
+
+def _is_index(column: list[list[str]]) -> bool:
+    """Whether every row has a whole number of its own here, which the spill of an unquoted delimiter has not."""
+    numbers = {cell.strip() for cells in column for cell in cells}
+    return len(numbers) == len(column) and all(map(str.isdecimal, numbers))

@@ -23,7 +23,9 @@ from tymbal.graph.steps.sounds import Contrast
 _CHUNK_S = 60
 _FEWEST_SAMPLES, _MOST_SAMPLES = 2**20, 2**23
 _MEASURED_CALLS = 16  # of each class
-_TOLERATED = 0.05  # the share of calls that may start past the end of their recording
+# Judgements. Stricter ones would complain of sound labels.
+_TOLERATED = 0.05  # the share of calls that may start past the end of their recording before the data is refused
+_OVERRUN_S, _LONGEST_UNTIMED_S = 1, 15
 
 
 def cut(clips: list[Clip], table: pd.DataFrame, runner: Runner) -> tuple[list[Clip], pd.DataFrame]:
@@ -48,21 +50,20 @@ def cut(clips: list[Clip], table: pd.DataFrame, runner: Runner) -> tuple[list[Cl
                 "file is slowed, and in Raven or Audacity as they show it."
             )
         log.warning(f"{problem} They are left out.")
-    ends = zip(clips, table["marks"], durations_s, strict=True)
-    if long := some(
-        clip.name for clip, own, s in ends if any(m.start_s < s < m.end_s - 1 < np.inf for m in calls(own))
-    ):
-        log.warning(f"Calls run past the end of {long}. They are cut there.")
-    _warn_of_untimed(clips, table["marks"], durations_s)
+    _warn_of_long_calls(clips, table["marks"], durations_s)
     marks = _measured(chunks, marks, lengths_s, runner)
     return chunks, with_marks(table.iloc[rows], marks)
 
 
-def _warn_of_untimed(clips: list[Clip], marks: Iterable[Marks], durations_s: list[float]) -> None:
-    rows = zip(clips, marks, durations_s, strict=True)
-    untimed = [
-        clip.name for clip, own, s in rows if _CHUNK_S / 4 < s < np.inf and any(m.end_s == np.inf for m in calls(own))
-    ]
+def _warn_of_long_calls(clips: list[Clip], marks: Iterable[Marks], durations_s: list[float]) -> None:
+    overrunning, untimed = [], []
+    for clip, own, duration_s in zip(clips, marks, durations_s, strict=True):
+        if any(call.start_s < duration_s < call.end_s - _OVERRUN_S < np.inf for call in calls(own)):
+            overrunning.append(clip.name)
+        if _LONGEST_UNTIMED_S < duration_s < np.inf and any(call.end_s == np.inf for call in calls(own)):
+            untimed.append(clip.name)
+    if overrunning:
+        log.warning(f"Calls run past the end of {some(overrunning)}. They are cut there.")
     if untimed:
         log.warning(
             f"A label without times says that the call lasts the whole recording. Add times for {some(untimed)}."
@@ -113,8 +114,7 @@ def _measured(clips: list[Clip], marks: list[Marks], lengths_s: list[float], run
     around = [replace(clips[place], start_s=start_s, end_s=end_s) for place, _, (start_s, end_s) in chosen]
     (contrasts,), failures = runner.attempt([Contrast(sound=Decode())], around)
     measured = [list(own) for own in marks]
-    for (place, index, _), found in zip(
-        (c for at, c in enumerate(chosen) if at not in failures), contrasts, strict=True
-    ):
+    readable = (call for at, call in enumerate(chosen) if at not in failures)
+    for (place, index, _), found in zip(readable, contrasts, strict=True):
         measured[place][index] = marks[place][index]._replace(contrast_db=tuple(found.round().tolist()))
     return list(map(tuple, measured))

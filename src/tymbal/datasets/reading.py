@@ -1,19 +1,19 @@
 """`read_data`: labels of any kind as clips, before any audio is decoded."""
 
-import math
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 
-from tymbal._common.errors import AudioError, DataError
+from tymbal._common.errors import DataError
+from tymbal._common.files import path_prefix
 from tymbal._common.progress import log
 from tymbal._common.wording import count, some
-from tymbal.audio import AUDIO_SUFFIXES, probe
+from tymbal.audio import AUDIO_SUFFIXES
+from tymbal.audio.files import walk
 from tymbal.data.annotations import BACKGROUND
 from tymbal.data.arranging import (
     SPAN,
@@ -25,16 +25,14 @@ from tymbal.data.arranging import (
     with_single_labels,
 )
 from tymbal.data.clips import Audio, Clip, as_clips, clips_in
-from tymbal.data.formats.files import holds_labels
+from tymbal.data.formats.files import LABEL_SUFFIXES, holds_labels
 from tymbal.data.groups import groups_from_paths
 from tymbal.data.labels import read_labels
 from tymbal.data.marks import is_background, is_weather
-from tymbal.data.negatives import Declared, looks_negative, looks_undecided
-from tymbal.data.spellings import merge_spellings
+from tymbal.data.negatives import COMPLETE_OR_PARTIAL, Declared, looks_negative, looks_undecided
+from tymbal.data.tables import STANDS_FOR
+from tymbal.datasets.verdicts import with_verdicts
 
-_MOST_WIDENING = 3  # a shorter verdict stays as it is, since widened it would speak mostly of what nobody heard
-_TIMED_CLIPS = 50  # whose headers are read to find the typical length
-_GIVEN = "the given groups"
 Data: TypeAlias = "LabelledData | str | os.PathLike[str] | pd.DataFrame | Iterable[Any]"
 
 
@@ -118,37 +116,34 @@ def read_data(
     encoding
         That of a table which is not UTF-8, UTF-16 or Windows-1252.
     """
-    data = as_examples(data, class_name) if reviews else data
+    if complete and partial:
+        raise DataError(COMPLETE_OR_PARTIAL)
+    negatives = (negative,) if isinstance(negative, str) else tuple(negative or ())
+    declared = Declared(class_name, negatives, complete, keep_case)
     given = {"background": background, "unlabelled": unlabelled}
     extra: dict[str, Any] = {
         kind: clips_in(audio, rate_hz, channel=channel, expansion=expansion)
         for kind, audio in given.items()
         if audio is not None
     }
-    negatives = (negative,) if isinstance(negative, str) else tuple(negative or ())
-    declared = Declared(class_name, negatives, complete, keep_case)
-    if complete and partial:
-        raise DataError("--complete says that every call was marked, and --partial that some were not. Give one.")
-    if isinstance(data, LabelledData | str | os.PathLike | pd.DataFrame):
-        if labels is not None or groups is not None:
-            raise DataError("A folder or table brings its own labels and groups; give them only with a list.")
-        if isinstance(data, LabelledData):
-            if (
-                reviews
-                or clips
-                or partial
-                or label_column
-                or channel
-                or expansion
-                or encoding
-                or declared != Declared()
-            ):
-                raise DataError("This data has been read already. Give the reviews and other options to read_data.")
-            return _grouped_by(replace(data, **extra), group_by)
-        name = "the table" if isinstance(data, pd.DataFrame) else os.fspath(data)
-        source = data if isinstance(data, pd.DataFrame) else name
+    if reviews:
+        data = as_examples(data, class_name)
+    if not isinstance(data, LabelledData | str | os.PathLike | pd.DataFrame):
+        if reviews:
+            raise DataError("Verdicts are added to a folder or a table. Give the clips as one of those.")
+        if declared != Declared(keep_case=keep_case):
+            raise DataError(f"A list's labels are taken as given. Label its negatives {BACKGROUND!r}.")
+        labelled = _from_list(as_clips(data, rate_hz, channel=channel, expansion=expansion), labels, groups)
+    elif labels is not None or groups is not None:
+        raise DataError("A folder or table brings its own labels and groups; give them only with a list.")
+    elif isinstance(data, LabelledData):
+        if any([reviews, clips, partial, label_column, channel, expansion, encoding, declared != Declared()]):
+            raise DataError("This data has been read already. Give the reviews and other options to read_data.")
+        labelled = data
+    else:
+        name = data.attrs.get(STANDS_FOR, "the table") if isinstance(data, pd.DataFrame) else os.fspath(data)
         rows = read_labels(
-            source,
+            data,
             encoding=encoding,
             label_column=label_column,
             expansion=expansion,
@@ -156,26 +151,28 @@ def read_data(
             declared=declared,
         )
         timed, ungrouped = not clips and has_events(rows), _is_ungrouped(rows)
-        rows = _with_verdicts(_as_asked(rows, name, channel, expansion), reviews, timed, keep_case)
-        rows = completed(rows, timed, log.warning)
-        _name_special_labels(rows["label"])
-        table = as_recordings(rows, partial) if timed else as_spans(rows)
-        found, table = as_file_clips(table), table.drop(columns=SPAN)
-    else:
+        rows = _as_asked(rows, name, channel, expansion)
         if reviews:
-            raise DataError("Verdicts are added to a folder or a table. Give the clips as one of those.")
-        if declared != Declared(keep_case=keep_case):
-            raise DataError(f"A list's labels are taken as given. Label its negatives {BACKGROUND!r}.")
-        name, found, timed = "the list", as_clips(data, rate_hz, channel=channel, expansion=expansion), False
-        table = with_single_labels(pd.DataFrame({"label": _column("labels", labels, len(found))}))
-        if (blank := table["label"] == "").any():
-            raise DataError(f"Label {blank.argmax()} is blank. Give every clip a label, or leave it out.")
-        if groups is not None:
-            table["group"] = _column("groups", groups, len(found))
-        ungrouped = _is_ungrouped(table)
-        _name_special_labels(table["label"])
-    grouped_by = _GIVEN if "group" in table else None
-    return _grouped_by(LabelledData(name, found, table, grouped_by, timed, ungrouped=ungrouped, **extra), group_by)
+            rows = with_verdicts(rows, reviews, timed, keep_case)
+        labelled = replace(_from_rows(rows, name, timed, partial), ungrouped=ungrouped)
+    return _grouped_by(replace(labelled, **extra), group_by)
+
+
+def _from_rows(rows: pd.DataFrame, name: str, timed: bool, partial: bool) -> LabelledData:
+    rows = completed(rows, timed, log.warning)
+    _name_special_labels(rows["label"])
+    table = as_recordings(rows, partial) if timed else as_spans(rows)
+    return LabelledData(name, as_file_clips(table), table.drop(columns=SPAN), _given_groups(table), timed)
+
+
+def _from_list(clips: list[Clip], labels: Iterable[Any] | None, groups: Iterable[Any] | None) -> LabelledData:
+    table = with_single_labels(pd.DataFrame({"label": _column("labels", labels, len(clips))}))
+    if (blank := table["label"] == "").any():
+        raise DataError(f"Label {blank.argmax()} is blank. Give every clip a label, or leave it out.")
+    if groups is not None:
+        table["group"] = _column("groups", groups, len(clips))
+    _name_special_labels(table["label"])
+    return LabelledData("the list", clips, table, _given_groups(table), ungrouped=_is_ungrouped(table))
 
 
 def as_examples(data: Data, class_name: str | None = None) -> Data:
@@ -187,12 +184,20 @@ def as_examples(data: Data, class_name: str | None = None) -> Data:
         return data
     path = Path(os.path.abspath(data))  # noqa: PTH100 (a link keeps its name)
     if path.suffix.lower() in AUDIO_SUFFIXES and not path.is_dir():
-        return pd.DataFrame({"file": [str(path)], "label": class_name or path.stem})
-    files = [file for file in path.rglob("[!.]*") if file.suffix.lower() in AUDIO_SUFFIXES or holds_labels(file)]
-    homes = {file.parent for file in files}
-    if len(homes) != 1 or any(file.suffix.lower() not in AUDIO_SUFFIXES for file in files):
-        return data
-    return pd.DataFrame({"file": sorted(map(str, files)), "label": class_name or homes.pop().name})
+        recordings, label = [path], path.stem
+    else:
+        files = [Path(file) for file in walk(path, AUDIO_SUFFIXES + LABEL_SUFFIXES)]
+        recordings = [file for file in files if file.suffix.lower() in AUDIO_SUFFIXES]
+        if len({file.parent for file in recordings}) != 1 or any(map(holds_labels, files)):
+            return data
+        label = recordings[0].parent.name
+    table = pd.DataFrame({"file": sorted(map(str, recordings)), "label": class_name or label})
+    table.attrs[STANDS_FOR] = os.fspath(data)
+    return table
+
+
+def _given_groups(table: pd.DataFrame) -> str | None:
+    return "the given groups" if "group" in table else None
 
 
 def _is_ungrouped(labels: pd.DataFrame) -> bool:
@@ -230,76 +235,23 @@ def _as_asked(rows: pd.DataFrame, name: str, channel: int | None, expansion: flo
     return rows.assign(**{column: value for column, value in asked.items() if value is not None})
 
 
-def _with_verdicts(
-    labels: pd.DataFrame, reviews: Sequence[str | os.PathLike[str]], timed: bool, keep_case: bool
-) -> pd.DataFrame:
-    folders = [reviews] if isinstance(reviews, str | os.PathLike) else reviews
-    if not folders:
-        return labels
-    from tymbal.survey.verdicts import read_verdicts
-
-    added = pd.concat([read_verdicts(Path(folder)) for folder in folders], ignore_index=True)
-    if not timed:
-        added = _as_long_as(labels, added)
-    if "fold" in labels:
-        log.warning("Verdicts belong to no fold, so the fold column is not used.")
-        labels = labels.drop(columns="fold")
-    joined = pd.concat([labels, added], ignore_index=True).fillna({"group": ""})
-    joined["label"] = merge_spellings(joined["label"].tolist(), "With the verdicts, the labels", log.warning, keep_case)
-    log.info(f"Verdicts add {count((~added['absent']).sum(), 'call')} and {count(added['absent'].sum(), 'absence')}.")
-    known, judged = joined["label"][: len(labels)], joined["label"][len(labels) :][~added["absent"].to_numpy()]
-    sizes = judged[~judged.isin(known) & ~judged.map(is_background).astype(bool)].value_counts()
-    if len(sizes):
-        log.warning(f"New classes from the verdicts: {some(f'{label} ({size})' for label, size in sizes.items())}.")
-    return joined
-
-
-def _as_long_as(clips: pd.DataFrame, verdicts: pd.DataFrame) -> pd.DataFrame:
-    """The verdicts, each widened to a typical clip, which is what the model scored in the scan.
-
-    A detection is trimmed to its sound. Left so, a model would learn only that tightly cut clips are wrong.
-    """
-    some = clips.iloc[:: 1 + len(clips) // _TIMED_CLIPS].reindex(columns=["file", "start", "end", "expansion"])
-    typical_s = (some["end"].astype(float).fillna(_lengths_s(some)) - some["start"].astype(float).fillna(0)).median()
-    lengths_s = _lengths_s(verdicts.reindex(columns=["file", "expansion"]))
-    short = (verdicts["end"] - verdicts["start"]).between(typical_s / _MOST_WIDENING, typical_s) & lengths_s.notna()
-    starts = ((verdicts["start"] + verdicts["end"] - typical_s) / 2).clip(upper=lengths_s - typical_s).clip(lower=0)
-    ends = (starts + typical_s).clip(upper=lengths_s)
-    return verdicts.assign(start=starts.where(short, verdicts["start"]), end=ends.where(short, verdicts["end"]))
-
-
-def _lengths_s(rows: pd.DataFrame) -> pd.Series:
-    """The length of each row's recording; NaN if its header does not say."""
-
-    @cache
-    def length_s(file: str, expansion: float) -> float:
-        try:
-            header = probe(file, expansion=expansion or None)
-        except AudioError:
-            return math.nan
-        return (header.frames or math.nan) / header.rate_hz
-
-    return pd.Series([*map(length_s, rows["file"], rows["expansion"].astype(float).fillna(0))], rows.index, float)
-
-
 def _grouped_by(labelled: LabelledData, pattern: str | None) -> LabelledData:
     if pattern is None:
         return labelled
     # Paths count from the data's own folder, so that moving it elsewhere cannot change the groups.
     home = Path(labelled.name)
-    root = f"{(home if home.is_dir() else home.parent).resolve()}{os.sep}"
-    paths = [clip.name.removeprefix(root) for clip in labelled.clips]
-    given = _GIVEN if "group" in labelled.table else None
-    # An empty file will be left out whatever it is called.
-    hollow = [
-        isinstance(clip.source, Path) and clip.source.is_file() and not clip.source.stat().st_size
-        for clip in labelled.clips
-    ]
-    groups = iter(groups_from_paths([path for path, empty in zip(paths, hollow, strict=True) if not empty], pattern))
-    table = labelled.table.assign(matched=["" if empty else next(groups) for empty in hollow])
-    return replace(
-        labelled, table=table, ungrouped=False, grouped_by=", ".join(filter(None, [given, f"the pattern {pattern}"]))
-    )
+    root = path_prefix((home if home.is_dir() else home.parent).resolve())
+    # An empty file will be left out, so the pattern need not fit its name.
+    is_empty = [_is_empty_file(clip) for clip in labelled.clips]
+    paths = [clip.name.removeprefix(root) for clip, empty in zip(labelled.clips, is_empty, strict=True) if not empty]
+    groups = iter(groups_from_paths(paths, pattern))
+    table = labelled.table.assign(matched=["" if empty else next(groups) for empty in is_empty])
+    grouped_by = ", ".join(filter(None, [_given_groups(table), f"the pattern {pattern}"]))
+    return replace(labelled, table=table, ungrouped=False, grouped_by=grouped_by)
+
+
+def _is_empty_file(clip: Clip) -> bool:
+    return isinstance(clip.source, Path) and clip.source.is_file() and not clip.source.stat().st_size
 
 
 def _column(name: str, values: Iterable[Any] | None, length: int) -> Sequence[str]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tymbal._common.errors import DataError, no_such
 from tymbal._common.wording import count
 from tymbal.data.folds import deal_folds
+from tymbal.data.groups import nearly_all_apart
 from tymbal.datasets.dataset import ALWAYS_GROUPED, Dataset
 
 ProtocolName = Literal["auto", "grouped", "holdout", "stratified", "stratified-holdout"]
@@ -87,7 +88,7 @@ class Protocol:
             if is_holdout
             else f"{len(tests)}-fold cross-validation"
         )
-        cautions = [_UNGROUPED] if len(np.unique(groups)) > 0.9 * len(groups) else []
+        cautions = [_UNGROUPED] if nearly_all_apart(groups) else []
         return Splits(_separate(dataset, tests, groups), words, grouping, groups, (*cautions, *dataset.cautions))
 
 

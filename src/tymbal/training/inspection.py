@@ -9,6 +9,7 @@ import pandas as pd
 
 from tymbal._common.errors import DataError
 from tymbal._common.wording import count, some
+from tymbal.data.groups import nearly_all_apart
 from tymbal.datasets.dataset import Dataset, measure
 from tymbal.datasets.reading import Data, read_data
 from tymbal.evaluation.shortcuts import Shortcut
@@ -126,9 +127,7 @@ def _problems(
             f"The fold column divides {count(divided, 'group')}, so scores may be too high. "
             "Put each group in one fold, or evaluate with --protocol grouped."
         )
-    if table.columns.intersection(["group", "matched", "fold"]).empty and table["group_id"].nunique() > 0.9 * len(
-        table
-    ):
+    if table.columns.intersection(["group", "matched", "fold"]).empty and nearly_all_apart(table["group_id"]):
         yield (
             "No groups were given. If several clips come from one recording, site or animal, scores will be "
             "too high: say which with a group column or --group-by."

@@ -16,10 +16,10 @@ def fits(content: Any) -> bool:
 def read(name: str, content: Any, label_column: str | None) -> Annotations:
     """Read each call's `class` or, with `label_column`, its `event` or `individual`."""
     field = documents.choose(name, "label", ["class", "event", "individual"], ["class"], label_column)
-    found, guessed, notes = Annotations(name, times=Times.STORED), 0, dict[str, None]()
+    found, guessed = Annotations(name, times=Times.STORED), 0
     for record in content if isinstance(content, list) else [content]:
         if record.get("issues"):
-            notes["left out the recordings that are marked as having issues."] = None
+            found.note_once("left out the recordings that are marked as having issues.")
             continue
         finished, expansion = record.get("annotated", True), float(record["time_exp"])
         for call in record["annotation"]:
@@ -31,8 +31,7 @@ def read(name: str, content: Any, label_column: str | None) -> Annotations:
         if finished and not record["annotation"]:
             found.eventless.append(str(record["id"]))
         if expansion != 1:
-            notes[documents.note_on_expansion(expansion)] = None
-    found.notes += notes
+            found.note_once(documents.note_on_expansion(expansion))
     if guessed:
         guesses.note_guesses(found, guessed)
     return found

@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 from tymbal._common.errors import DataError
 from tymbal.data import columns, parsing
@@ -12,11 +12,13 @@ from tymbal.data.formats import guesses
 from tymbal.data.tables import Table
 
 
-class Verdict(Enum):
+class Verdict(IntEnum):
+    """Where a row has several, the greatest counts."""
+
     NONE = auto()
     RIGHT = auto()
-    WRONG = auto()
     UNSURE = auto()
+    WRONG = auto()
 
 
 _WORDS = {
@@ -86,17 +88,18 @@ def review(table: Table, label: int | None, *, chosen: bool) -> Review:
     correcting = [] if chosen or label != first else _correcting_columns(table, label, machines, known, asking)
     verdicts = [Verdict.NONE] * len(labels)
     for index in asking:
-        verdicts = [_worse(old, new) for old, new in zip(verdicts, _verdicts(table, index), strict=True)]
+        verdicts = list(map(max, verdicts, _verdicts(table, index)))
     labels = labels.copy()
+    # A person's column that was chosen as the labels still confirms or corrects the machine's.
     for index in [label] if machines and label is not None and label not in machines else correcting:
         for row, cell in enumerate(table.column(index)):
             word = _word(cell)
             if index != label and word in _VERDICTS and cell.casefold() not in known and (machines or not word):
-                verdicts[row] = _worse(verdicts[row], _VERDICTS[word])
+                verdicts[row] = max(verdicts[row], _VERDICTS[word])
             elif cell and (own := known.get(cell.casefold(), cell)) != firsts[row]:
                 labels[row], verdicts[row] = cell if index == label else own, Verdict.RIGHT  # of the new label
             elif cell:
-                verdicts[row] = _worse(verdicts[row], Verdict.RIGHT)
+                verdicts[row] = max(verdicts[row], Verdict.RIGHT)
     return Review(labels, verdicts, asking + correcting, label in machines)
 
 
@@ -120,7 +123,7 @@ def judging_columns(table: Table) -> list[int]:
     is_ours = {"score", "confirmed", "lowhz"} <= {*keys}  # where a row that is not confirmed passed a threshold
     scored = guesses.score_column(table) is not None
     is_of_clips = not scored and "start" not in map(columns.role, keys)
-    questions = [_ASKS_IF_RIGHT, _ASKS_IF_WRONG, *[_ASKS_IF_CHECKED] * scored]
+    questions = [_ASKS_IF_RIGHT, _ASKS_IF_WRONG, _ASKS_IF_CHECKED] if scored else [_ASKS_IF_RIGHT, _ASKS_IF_WRONG]
     for index, key in enumerate(keys):
         if columns.role(key) or columns.is_correction(key) or key == "absent" or (is_ours and key == "confirmed"):
             continue
@@ -148,9 +151,8 @@ def _correcting_columns(
             found.append(index)
         elif machines and not columns.is_remark(key) and not _repeats_machine(table, index, machines):
             names_species = any(cell.casefold() in known and not parsing.is_number(cell) for cell in {*cells})
-            if (names_species and (by_program or key in _MAY_CORRECT)) or (
-                by_program and key == "species" and "" in cells
-            ):
+            filled_by_hand = by_program and key == "species" and "" in cells
+            if filled_by_hand or (names_species and (by_program or key in _MAY_CORRECT)):
                 found.append(index)
             elif key in _MAY_CORRECT and keys[label or 0] != "label":
                 raise DataError(
@@ -171,7 +173,8 @@ def _repeats_machine(table: Table, index: int, machines: list[int]) -> bool:
 
 def _verdicts(table: Table, index: int) -> list[Verdict]:
     name, verdicts = table.header[index], []
-    turned, doubtful = (pattern.fullmatch(columns.key(name)) for pattern in (_ASKS_IF_WRONG, _ASKS_IF_CHECKED))
+    turned = _ASKS_IF_WRONG.fullmatch(columns.key(name))
+    no_may_be_right = _ASKS_IF_CHECKED.fullmatch(columns.key(name)) or columns.key(name) in _ASKS_IF_WANTED
     for row, cell in enumerate(table.column(index)):
         word = "" if columns.is_remark(name) and _word(cell) not in _PLAIN else _word(cell)
         if (verdict := Verdict.RIGHT if turned and word == "x" else _VERDICTS.get(word)) is None:
@@ -180,11 +183,7 @@ def _verdicts(table: Table, index: int) -> list[Verdict]:
             )
         if turned and word not in _PLAIN:
             verdict = {Verdict.RIGHT: Verdict.WRONG, Verdict.WRONG: Verdict.RIGHT}.get(verdict, verdict)
-        if (
-            (doubtful or columns.key(name) in _ASKS_IF_WANTED)
-            and verdict is Verdict.WRONG
-            and word not in _PLAINLY_WRONG
-        ):
+        if no_may_be_right and verdict is Verdict.WRONG and word not in _PLAINLY_WRONG:
             verdict = Verdict.UNSURE
         verdicts.append(verdict)
     return verdicts
@@ -196,10 +195,6 @@ def _judged(event: Event, verdict: Verdict) -> Event | None:
     if verdict is Verdict.UNSURE:
         return None if math.isnan(event.start) else event._replace(label=UNKNOWN)
     return event
-
-
-def _worse(one: Verdict, other: Verdict) -> Verdict:
-    return max(one, other, key=[Verdict.NONE, Verdict.RIGHT, Verdict.UNSURE, Verdict.WRONG].index)
 
 
 def _word(cell: str) -> str:

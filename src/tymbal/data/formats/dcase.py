@@ -13,10 +13,8 @@ def fits(keys: list[str], below: list[str]) -> bool:
     names = keys[: len(below)] if below else keys
     others = [name for name, cell in zip(keys, below, strict=False) if cell.strip().upper() not in _MARKS]
     has_labels = "label" in map(columns.role, names) or "label" in map(columns.less_usual_role, others)
-    marked = any(cell.strip().upper() in _MARKS for cell in below) or {"audiofilename", "q"} == {*names} - {
-        "starttime",
-        "endtime",
-    }
+    only_query = {*names} - {"starttime", "endtime"} == {"audiofilename", "q"}
+    marked = only_query or any(cell.strip().upper() in _MARKS for cell in below)
     return marked and columns.has_times(keys) and not has_labels
 
 
@@ -34,7 +32,10 @@ def read(table: Table, label_column: str | None) -> Annotations:
         for row, cell in enumerate(table.column(index)):
             if cell.upper() not in _MARKS:
                 raise table.error(row, f"the class {name!r} has {cell[:40]!r}. Write POS, NEG or UNK.")
-            labels[row] += {"POS": [name], "UNK": [UNKNOWN] * (UNKNOWN not in labels[row])}.get(cell.upper(), [])
+            if cell.upper() == "POS":
+                labels[row].append(name)
+            elif cell.upper() == "UNK" and UNKNOWN not in labels[row]:
+                labels[row].append(UNKNOWN)
     files, timed = parsing.required(table, columns.with_role(table, "file"), "file"), spans.read(table, by_program=True)
     events = parsing.events(table, files, [own or [BACKGROUND] for own in labels], start=timed.starts, end=timed.ends)
     return Annotations(table.name, events, times=timed.times or Times.SHOWN, stand_in=_QUERY)

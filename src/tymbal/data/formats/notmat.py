@@ -19,20 +19,8 @@ _UNLABELLED = "-"
 _HEADER_BYTES, _MOST_BYTES = 128, 2**24
 _ORDERS = {b"\0\1IM": "<", b"\1\0MI": ">"}  # by the header's end, in formats 5 to 7
 _MATRIX, _COMPRESSED, _UTF8 = 14, 15, 16
-_TYPES = {
-    1: "i1",
-    2: "u1",
-    3: "i2",
-    4: "u2",
-    5: "i4",
-    6: "u4",
-    7: "f4",
-    9: "f8",
-    12: "i8",
-    13: "u8",
-    17: "u2",
-    18: "u4",
-}
+_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
+_TYPES |= {17: "u2", 18: "u4"}  # the codes of UTF-16 and UTF-32
 
 
 def read(name: str, data: bytes, label_column: str | None) -> Annotations:
@@ -77,4 +65,4 @@ def _elements(data: bytes, order: str) -> Iterator[tuple[int, bytes]]:
             at += 8
         else:
             yield kind, data[at + 8 : at + 8 + size]
-            at += 8 + size + (kind != _COMPRESSED) * (-size % 8)
+            at += 8 + size + (0 if kind == _COMPRESSED else -size % 8)

@@ -65,10 +65,8 @@ def format_of(table: Table, label_column: str | None = None) -> Format | None:
     return _first_fit(_FORMATS, table.header, table.rows[0] if table.rows else [], label_column)
 
 
-def parse(table: Table, label_column: str | None = None) -> Annotations:
-    """Read a table's events, with the files as it names them."""
-    if {"verdict", "label"} <= {*columns.keys(table)} and columns.key(label_column or "") != "verdict":
-        raise DataError(f"{table.name}: it has a column 'verdict', so its labels may be wrong ones. {ADD_VERDICTS}")
+def required_format(table: Table, label_column: str | None) -> Format:
+    """Like `format_of`, but an error says what a table in no known format lacks."""
     if (kind := format_of(table, label_column)) is None:
         names = ", ".join(repr(name[:40]) for name in table.header[:20] if name)
         raise DataError(
@@ -76,6 +74,14 @@ def parse(table: Table, label_column: str | None = None) -> Annotations:
             f"{names or 'none'}. Rename the columns, add a header row, choose a column with --label-column, or name "
             "its one class with --class-name. Audacity's labels need no header, but tabs between their cells."
         )
+    return kind
+
+
+def parse(table: Table, label_column: str | None = None) -> Annotations:
+    """Read a table's events, with the files as it names them."""
+    if {"verdict", "label"} <= {*columns.keys(table)} and columns.key(label_column or "") != "verdict":
+        raise DataError(f"{table.name}: it has a column 'verdict', so its labels may be wrong ones. {ADD_VERDICTS}")
+    kind = required_format(table, label_column)
     if table.syntax_error:
         raise DataError(f"{table.name}, {table.syntax_error}")
     found = kind.read(table, label_column)

@@ -36,21 +36,22 @@ def read(name: str, content: Any, label_column: str | None) -> Annotations:
         return own[:1] if kind == "predictions" else own
 
     found = Annotations(name, scope="span", guessed=kind == "predictions", times=Times.STORED)
-    notes = dict.fromkeys([f"took the labels from the tag {key!r}."] * (label_column is None and len(keys) > 1))
+    if label_column is None and len(keys) > 1:
+        found.notes.append(f"took the labels from the tag {key!r}.")
     for marked in marked_clips:
         clip, state = clips[marked["clip"]], states.get(marked["clip"], _FINISHED)
         recording = recordings[clip["recording"]]
         whole = documents.event(name, recording["path"], BACKGROUND, clip["start_time"], clip["end_time"])
         finished = bool(state & _FINISHED) and "rejected" not in state
         if not finished:
-            notes["in clips that are not marked as complete, unmarked time counts for nothing."] = None
+            found.note_once("in clips that are not marked as complete, unmarked time counts for nothing.")
         events = [
             documents.event(name, whole.file, label, *_bounds(sounds[marks[id]["sound_event"]]["geometry"]))
             for id in marked.get("sound_events") or []
             for label in labels(marks[id]) or [""]
         ]
         if not marks:
-            own = labels(marked) or [BACKGROUND] * finished
+            own = labels(marked) or ([BACKGROUND] if finished else [])
             events = [documents.event(name, whole.file, each, whole.start, whole.end) for each in own]
             events = [event._replace(scope="clip") for event in events]
         elif not events and labels(marked):  # the call is somewhere in the clip
@@ -58,9 +59,8 @@ def read(name: str, content: Any, label_column: str | None) -> Annotations:
         elif finished and kind == "annotations":
             events = _with_background(events, whole, recording["duration"])
         if (expansion := float(recording.get("time_expansion") or 1)) != 1:
-            notes[documents.note_on_expansion(expansion)] = None
+            found.note_once(documents.note_on_expansion(expansion))
         found.events += [documents.as_stored(event, expansion) for event in events]
-    found.notes += notes
     return found
 
 
