@@ -1,4 +1,5 @@
 import logging
+import runpy
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from signals import chirp, tone
 import tymbal
 from tymbal._common.errors import RecipeError
 from tymbal.data.clips import as_clips
+from tymbal.descriptors import VISUAL
 from tymbal.graph.learners.fusion import SumRule
 from tymbal.graph.learners.heads import RetrainDense
 from tymbal.graph.learners.svm import RbfSvm
@@ -18,6 +20,7 @@ from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
 from tymbal.graph.steps.mels import MelViews
 from tymbal.graph.steps.pictures import Zone
+from tymbal.models.recipes import nanni2020
 from tymbal.models.recipes.images import Imaging
 from tymbal.nets import training
 
@@ -41,6 +44,13 @@ def test_fus_hand_has_an_svm_for_each_image_zone_and_descriptor():
     assert len(machines) == 5 + 6 * 3 * 11  # the codebookless model has a classifier of its own
     assert {(machine.c, machine.gamma) for machine in machines} == {(1000, 0.1)}
     assert len(nodes_of(SumRule, "nanni2020", ensemble="fus_hand")[-1].members) == 13
+
+
+def test_a_new_descriptor_is_offered_but_does_not_join_the_papers(monkeypatch):
+    monkeypatch.setitem(VISUAL, "new", VISUAL["lbp"]._replace(name="new", title="New"))
+    recipe = runpy.run_path(nanni2020.__file__)["nanni2020"]
+    assert "New" in recipe(clips_like(), ensemble=("fus_hand",), descriptors=("new",)).members
+    assert "New" not in recipe(clips_like(), ensemble=("fus_hand",)).members
 
 
 def test_the_default_ensemble_and_its_warning(caplog):

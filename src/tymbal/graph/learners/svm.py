@@ -91,7 +91,10 @@ class RbfMachines(BatchStep, kind="RbfMachines"):
 
 
 class CodebooklessSvm(HoldoutLearner):
-    """The codebookless model's classifier: PCA to 64, one-vs-one SVMs, then one-vs-all SVMs on their outputs."""
+    """The codebookless model's classifier: PCA to 64, one-vs-one SVMs, then one-vs-all SVMs on their outputs.
+
+    The 64, and the first SVMs' penalty and kernel width, are those of the authors' scripts for a sister paper.
+    """
 
     source: Node
     c: float = 1000

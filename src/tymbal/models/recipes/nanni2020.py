@@ -27,6 +27,10 @@ Ensemble = Literal["fus_spec", "fus_hp", "fus_scatter", "cnn", "fus_hand"]
 Net: Any = Literal[*names_with()]
 DescriptorName = Literal[*ACOUSTIC, *VISUAL]  # type: ignore[valid-type]
 
+_TABLE_1 = (  # the paper's descriptors, which stay the default when others are added
+    *("ssd", "rh", "mvd", "tssd", "trh"),
+    *("lbp", "lbp_hf", "ric_lbp", "mlpq", "lpq_ensemble", "hasc", "elhf", "gabor", "bsif", "ahp", "letrist", "clm"),
+)
 _IMAGES_OF: dict[Ensemble, tuple[ImageKind, ...]] = {
     "fus_spec": ("spectrogram",),
     "fus_hp": ("harmonic", "percussive"),
@@ -46,7 +50,7 @@ def nanni2020(
     *,
     ensemble: tuple[Ensemble, ...] = ("fus_spec", "fus_scatter", "fus_hand"),
     nets: tuple[Net, ...] = ("alexnet", "googlenet", "vgg16", "vgg19", "resnet50", "inception_v3"),
-    descriptors: tuple[DescriptorName, ...] = get_args(DescriptorName),
+    descriptors: tuple[DescriptorName, ...] = _TABLE_1,
     images: tuple[ImageKind, ...] = get_args(ImageKind),
     floors: tuple[int, ...] = FLOORS_DB,
     head: Head = "softmax",
