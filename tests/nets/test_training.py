@@ -7,8 +7,10 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 from signals import blobs
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from tymbal.graph.learners.kernels import principal_axes
+from tymbal.nets import training
 from tymbal.nets.backbones import BACKBONES
 from tymbal.nets.classifiers import CascadeClassifier, DenseLayers
 from tymbal.nets.schedule import Schedule
@@ -18,6 +20,7 @@ from tymbal.nets.trunk import Trunk
 FEATURES, LABELS = blobs(60, width=100)
 TARGETS = np.eye(3, dtype="f")[LABELS]
 SCHEDULE = Schedule(6, 16, "adam", 1e-2, mixup=0.2)
+ONE_EPOCH = SCHEDULE._replace(epochs=1)
 
 
 def examples(features=FEATURES, targets=TARGETS):
@@ -63,7 +66,7 @@ def test_an_interrupted_training_carries_on_to_the_same_network(tmp_path):
 def test_early_stopping_restores_the_best_epoch():
     contrary = examples(targets=np.roll(TARGETS, 1, axis=1))
     stopped = trained(schedule=SCHEDULE._replace(epochs=10**6, patience=2), validation=contrary)
-    assert (logits(stopped) == logits(trained(schedule=SCHEDULE._replace(epochs=1)))).all()
+    assert (logits(stopped) == logits(trained(schedule=ONE_EPOCH))).all()
 
 
 def test_focal_loss():
@@ -91,10 +94,36 @@ def test_frozen_layers_keep_their_weights_and_statistics(random_weights):
         return CascadeClassifier(Trunk(net, net.middle, random_weights(net), net.first_block), pictures.numpy(), (), 3)
 
     before = build().trunk.network.state_dict()
-    after = train_network(build, examples(pictures.numpy(), TARGETS[:6]), SCHEDULE._replace(epochs=1), seed=0)
+    after = train_network(build, examples(pictures.numpy(), TARGETS[:6]), ONE_EPOCH, seed=0)
     changed = {name for name, value in after.trunk.network.state_dict().items() if not torch.equal(value, before[name])}
     assert "blocks.1.0.conv_pw.weight" in changed
     assert not any(name.startswith(net.first_block) for name in changed)
+
+
+def test_only_the_convolutions_that_are_slow_in_bfloat16_stay_in_float32(monkeypatch):
+    shapes = [(3, 1, 4), (3, 2, 1), (3, 2, 4), (5, 1, 4)]  # kernel, stride, groups
+
+    class Convolutions(DenseLayers):
+        def __init__(self):
+            super().__init__(4, (), 3)
+            self.convolutions = torch.nn.Sequential(
+                *(torch.nn.Conv2d(4, 4, k, s, k // 2, groups=g) for k, s, g in shapes)
+            )
+
+        def forward(self, pictures):
+            return super().forward(self.convolutions(pictures).mean((2, 3)))
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, function, _, arguments=(), named=None):
+            if function is torch.ops.aten.convolution.default:
+                types.append(arguments[1].dtype)
+            return function(*arguments, **(named or {}))
+
+    types = []
+    monkeypatch.setattr(training, "_reduced_precision", lambda *_: torch.bfloat16)
+    with Watch():
+        train_network(Convolutions, examples(FEATURES[:4].reshape(4, 4, 5, 5), TARGETS[:4]), ONE_EPOCH, seed=0)
+    assert types == [torch.bfloat16, torch.bfloat16, torch.float32, torch.float32]
 
 
 @pytest.mark.parametrize(("given", "spins"), [({}, "1000"), ({"GOMP_SPINCOUNT": "7"}, "7")])

@@ -27,7 +27,6 @@ class Backbone:
     features: str = "global_pool"  # the module whose output feeds the last layer
     dense: tuple[int, ...] = ()  # widths of the hidden dense layers
     side_px: int = 224
-    gains_from_bf16: bool = True  # it trains faster in bfloat16 on a CPU, which wide depthwise kernels do not
     quantisable: bool = False  # its features were measured to be as good in 8 bits
     normalisation: tuple[tuple[float, ...], tuple[float, ...]] = _IMAGENET
     middle: tuple[str, ...] = ()  # taps at a sixteenth of the input's size
@@ -60,7 +59,6 @@ BACKBONES = {
             architecture="timm/efficientnet_b0",
             weights="timm/efficientnet_b0.ra_in1k",
             licence="Apache-2.0",
-            gains_from_bf16=False,
             middle=("blocks.3.0", "blocks.3.2", "blocks.4.2"),
             cascade=("blocks.3.2", "blocks.4.2", "blocks.5.3", "bn2"),
             first_block=("conv_stem", "bn1", "blocks.0"),

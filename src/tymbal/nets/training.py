@@ -7,7 +7,7 @@ import platform
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from tymbal._common.errors import DeviceError, RecipeError
 from tymbal._common.files import replacing
@@ -157,7 +158,11 @@ class _Trainer:
         return float(sum(self._loss(inputs, targets) * len(targets) for inputs, targets in loaded)) / size
 
     def _loss(self, inputs: Tensor, *targets: Tensor) -> Tensor:
-        with torch.autocast(self.device.type, self.precision, enabled=self.precision is not None):
+        reduced = self.precision is not None
+        with (
+            torch.autocast(self.device.type, self.precision, enabled=reduced),
+            _SlowConvolutionsInFloat32() if reduced and self.device.type == "cpu" else nullcontext(),
+        ):
             outputs = self.network(inputs)
         if isinstance(self.network, CallNetwork):
             return self.network.loss(outputs, targets)
@@ -187,6 +192,21 @@ class _Trainer:
                 if rows is not None:
                     coming = worker.submit(make, rows)
                 yield [tensor.to(self.device, non_blocking=self.device.type == "cuda") for tensor in ready]
+
+
+class _SlowConvolutionsInFloat32(TorchFunctionMode):
+    """Exempts from bfloat16 the depthwise convolutions that have a stride, or a kernel wider than 3.
+
+    A CPU takes 4 to 20 times as long over their gradients in bfloat16 as in float32 (PyTorch 2.14, AMD EPYC).
+    """
+
+    def __torch_function__(self, function: Any, _types: Any, arguments: Any = (), named: Any = None) -> Any:
+        if function is torch.conv2d:
+            inputs, kernel, _bias, stride, _padding, _dilation, groups = arguments
+            if groups > 1 and (max(stride) > 1 or kernel.shape[-1] > 3):
+                with torch.autocast("cpu", enabled=False):
+                    return function(inputs.float(), *arguments[1:]).bfloat16()
+        return function(*arguments, **(named or {}))
 
 
 def _layout(device: torch.device) -> torch.memory_format:

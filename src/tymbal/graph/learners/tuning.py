@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from tymbal.nets.training import Examples
 
 _STANDARDISING_CLIPS = 512  # the most clips whose pictures give each channel's mean and deviation
-_BF16_PIXELS = 20_000  # smaller pictures train faster in float32
 
 
 class Pretrained(NamedTuple):
@@ -91,7 +90,7 @@ class Tune(Learner):
             seed=training.seed,
             validation=examples_of(validation, [self.pictures]) if validation and stops_early else None,
             checkpoint=training.checkpoint(self),
-            bf16_on_cpu=backbone(pretrained.net).gains_from_bf16 and sample[0, 0].size > _BF16_PIXELS,
+            bf16_on_cpu=True,
         )
         return as_step(network, self.pictures, sample.shape[1:])
 
