@@ -27,11 +27,15 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
 @every_page
 def test_commands_parse_and_name_real_options(page):
     text = page.read_text(encoding="utf-8")
     lines = re.findall(r"^tymbal +(\w+ .*?)$", "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)), re.MULTILINE)
-    lines += re.findall(r"^\| `tymbal +(\w+ [^`]*)` \|", text, re.MULTILINE) if page.name == "README.md" else []
     lines += [f"evaluate DATA --recipe xie2023 {ending}" for ending in re.findall(r"`(--variant .*?)`", text)]
     for line in lines:
         name, *arguments = shlex.split(line, comments=True)
@@ -72,7 +76,8 @@ def test_the_examples_in_the_help_can_too():
 
 
 @pytest.mark.usefixtures("rough_scanner")
-def test_the_python_page_runs(capsys):
+def test_the_python_page_runs(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(encoding="utf-8"), re.DOTALL):
         exec(code, {})
     printed = capsys.readouterr().out
