@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+import typer
 from PIL import Image
 from searching import found_among
 from signals import tone
@@ -31,7 +32,7 @@ def test_help_needs_no_heavy_library(cli_without):
     assert (done.status, "Examples:" in done.out) == (0, True)
 
 
-@pytest.mark.parametrize("command", [command.callback.__name__ for command in app.registered_commands])
+@pytest.mark.parametrize("command", typer.main.get_command(app).commands)
 def test_every_command_has_an_example(cli, command):
     assert f"    tymbal {command}" in cli(command, "--help").out
 

@@ -107,7 +107,7 @@ def test_another_encoding_can_be_named(path):
         (b"\xd0\xcf\x11\xe0", "Save it as xlsx"),
         (workbook(a=ROWS, b=ROWS), "'a', 'b' all hold labels"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_broken_tables_are_explained(path, content, cause):
     with pytest.raises(DataError, match=f"labels.csv.*{cause}"):

@@ -53,6 +53,14 @@ def test_a_rare_class_keeps_the_interval_wide():
     assert found["balanced_accuracy"][0] < 0.81 and found["accuracy"][0] > 0.99
 
 
+def test_the_paired_test_allows_for_shared_training_clips():
+    """In five folds a quarter is added to 1/5, which divides t by 1.5."""
+    one, other = [0.9, 0.8, 0.85, 0.76, 0.8], [0.86, 0.79, 0.8, 0.72, 0.8]
+    plain = scipy.stats.ttest_rel(one, other)
+    assert plain.pvalue < 0.05 < paired_p(one, other, 1 / 4)
+    assert paired_p(one, other, 1 / 4) == pytest.approx(2 * scipy.stats.t.sf(plain.statistic / 1.5, 4))
+
+
 def test_the_paired_test_is_two_sided():
     one, other = [0.9, 0.8, 0.85, 0.7], [0.8, 0.79, 0.8, 0.72]
     assert paired_p(one, other) == paired_p(other, one) == pytest.approx(scipy.stats.ttest_rel(one, other).pvalue)

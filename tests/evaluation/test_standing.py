@@ -43,6 +43,13 @@ def test_two_recipes(fast, best, told):
     assert verdict.startswith("On calls, ") and told in verdict
 
 
+def test_a_lead_is_judged_by_how_much_training_the_splits_share():
+    apart = [tried("fast", [20, 22, 24]), tried("best", [16, 17, 17])]
+    sharing = Comparison([replace(each, test_to_train=1 / 2) for each in apart])
+    assert "unlikely to be chance" in Comparison(apart).verdict
+    assert f"could be chance (p = {sharing.paired['p'][1]:.2g} " in sharing.verdict
+
+
 def test_several_data_sets(capsys):
     wrong = {"bats": (5, 9), "frogs": (9, 5), "owls": (9, 5), "whales": (5, 5)}
     found = Comparison([tried(name, [wrong[data][at]], data) for data in wrong for at, name in enumerate("xy")])

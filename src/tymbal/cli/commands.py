@@ -12,10 +12,9 @@ from typer import Argument, Option
 import tymbal
 from tymbal.cli import options as shared
 from tymbal.cli import surveys
-from tymbal.cli.app import app as open_app
-from tymbal.cli.devices import takes_device
-from tymbal.cli.options import as_options, examples
+from tymbal.cli.options import as_options, examples, takes_device
 
+_DEMO = Path("tymbal-demo")
 app = typer.Typer(
     help="Train a classifier for any animal's sounds, learn how good it is, and scan recordings with it.",
     epilog=examples("tymbal demo", "tymbal train calls -o birds.tymbal", "tymbal detect birds.tymbal season -o survey"),
@@ -27,9 +26,9 @@ app = typer.Typer(
 )
 
 
-def command(*usages: str) -> Callable[[Any], Any]:
+def command(*usages: str, name: str | None = None) -> Callable[[Any], Any]:
     """Register a command, whose help ends with these examples."""
-    return app.command(epilog=examples(*usages))
+    return app.command(name, epilog=examples(*usages))
 
 
 def _show_version(wanted: bool) -> None:
@@ -47,13 +46,38 @@ def _root(
     pass
 
 
-command("tymbal app", "tymbal app owls-2026 --port 8000 --no-open", "tymbal app --launcher")(open_app)
+@command("tymbal app", "tymbal app owls-2026 --port 8000 --no-open", "tymbal app --launcher", name="app")
+@takes_device
+def serve_app(
+    folder: Annotated[
+        Path | None,
+        Argument(metavar="FOLDER", help="The project, or where to start one. Without it, the app lists your projects."),
+    ] = None,
+    port: shared.Port = 0,
+    open_browser: shared.OpenBrowser = True,
+    launcher: Annotated[
+        bool, Option("--launcher", help="Put an icon on the desktop that starts the app, and stop.")
+    ] = False,
+) -> None:
+    """Do the whole job in a browser.
+
+    Label calls, find more, train, scan, review and export.
+    """
+    if launcher:
+        print(f"Wrote {tymbal.app.make_launcher(folder)}. Double-click it to start the app.")
+    else:
+        tymbal.app.serve(folder, port=port, open_browser=open_browser)
 
 
 @command("tymbal demo -o try-it")
 @takes_device
-def demo(output: Annotated[Path, Option("-o", "--output", metavar="DIR")] = Path("tymbal-demo")) -> None:
-    """Synthesise some calls, then train, evaluate, predict, and scan and search a soundscape."""
+def demo(
+    output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder for the demo's files.")] = _DEMO,
+) -> None:
+    """Try everything on synthetic calls.
+
+    Makes some calls, then trains, evaluates, predicts, and scans and searches a soundscape.
+    """
     from tymbal.cli import show
 
     show.demo(tymbal.demo(output), output)
@@ -67,7 +91,10 @@ def inspect(
     ],
     **reading: Any,
 ) -> None:
-    """Describe labelled data, and say what in it will hurt training. Or describe a model, with its methods."""
+    """Check your labelled data, or describe a model.
+
+    Says what in the data will hurt training. For a model, it also gives a methods paragraph.
+    """
     from tymbal.cli import show
     from tymbal.models.description import Description
 
@@ -90,17 +117,24 @@ def train(
     data: shared.Data,
     output: Annotated[Path, Option("-o", "--output", metavar="MODEL.tymbal", help="The model file to write.")],
     reviews: Annotated[
-        list[Path] | None, Argument(metavar="[DIR]...", help="Reviewed surveys, whose verdicts are added.")
+        list[Path] | None,
+        Argument(metavar="SURVEY", help="Folders of reviewed detections, to learn from your verdicts too."),
     ] = None,
-    recipe: Annotated[str | None, Option(metavar="NAME", help="fast, or events for timed events, by default.")] = None,
+    recipe: Annotated[
+        str | None,
+        Option(metavar="NAME", help="How to train. By default fast for clips, and events for annotated recordings."),
+    ] = None,
     settings: shared.Settings = None,
     encoders: shared.Encoders = None,
-    check: Annotated[bool, Option(help="Also score the recipe on held-out groups.")] = True,
+    check: Annotated[bool, Option(help="Also test the recipe on groups that were left out of training.")] = True,
     seed: shared.Seed = 0,
     scheduler: shared.Scheduler = None,
     **reading: Any,
 ) -> None:
-    """Train a model, and print its score on held-out groups."""
+    """Train a model on your labelled calls.
+
+    Also prints its score on recordings that it did not learn from.
+    """
     from tymbal.cli import show
 
     model = tymbal.train(
@@ -128,14 +162,17 @@ def train(
 @takes_device
 @shared.reads_data()
 def evaluate(
-    data: Annotated[list[Path], Argument(metavar="DATA...", help=shared.DATA_HELP, show_default=False)],
+    data: Annotated[list[Path], Argument(metavar="DATA", help=shared.DATA_HELP, show_default=False)],
     recipe: Annotated[list[str] | None, Option(metavar="NAME", help="Repeat it to compare recipes.")] = None,
     settings: shared.Settings = None,
     encoders: shared.Encoders = None,
     variant: Annotated[
-        list[str] | None, Option(metavar='"KEY=VALUE ..."', help="Further options; repeat it to compare them.")
+        list[str] | None,
+        Option(metavar='"KEY=VALUE ..."', help="A set of recipe options to compare with others. Can be repeated."),
     ] = None,
-    model: Annotated[Path | None, Option(help="Test this saved model instead of a recipe.")] = None,
+    model: Annotated[
+        Path | None, Option("--model", metavar="MODEL", help="Test this saved model instead of a recipe.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="DIR", help="Write the report, CSV and JSON here.")
@@ -143,19 +180,31 @@ def evaluate(
     metric: Annotated[
         str | None, Option(metavar="NAME", help="What a comparison ranks by; balanced_accuracy or cmap by default.")
     ] = None,
-    min_recordings: Annotated[int, Option(min=1, help="cmAP counts the classes heard in this many recordings.")] = 10,
+    min_recordings: Annotated[
+        int, Option(metavar="N", min=1, help="cmAP leaves out classes that are in fewer recordings than this.")
+    ] = 10,
     protocol: Annotated[
         Literal["auto", "grouped", "holdout", "stratified", "stratified-holdout"],
-        Option(help="auto follows a fold column, or is grouped. The stratified ones ignore groups."),
+        Option(
+            help="How to split the data. auto follows a fold column, or else keeps groups whole. "
+            "The stratified ones ignore groups."
+        ),
     ] = "auto",
-    folds: Annotated[int | None, Option(help="Folds, or repeats of a hold-out; 5 by default.")] = None,
-    test_fraction: Annotated[float, Option(help="The share that a hold-out tests.")] = 0.2,
-    test: Annotated[Path | None, Option(metavar="DATA", help="A given test set.")] = None,
+    folds: Annotated[int | None, Option(metavar="N", help="Folds, or repeats of a hold-out; 5 by default.")] = None,
+    test_fraction: Annotated[
+        float, Option(metavar="SHARE", help="The share of the data to test on, with a holdout protocol.")
+    ] = 0.2,
+    test: Annotated[
+        Path | None, Option(metavar="TEST_DATA", help="Train on DATA, and test on this separate set.")
+    ] = None,
     seed: shared.Seed = 0,
     scheduler: shared.Scheduler = None,
     **reading: Any,
 ) -> None:
-    """Cross-validate recipes, or test a saved model."""
+    """Measure how well a model will do on new recordings.
+
+    Cross-validates a recipe, compares several, or tests a saved model.
+    """
     from tymbal.cli import show
 
     found = tymbal.compare(
@@ -191,14 +240,17 @@ def evaluate(
 def predict(
     model: shared.Model,
     audio: Annotated[
-        list[str], Argument(metavar="AUDIO...", help="Files, folders, or tables of segments.", show_default=False)
+        list[str], Argument(metavar="AUDIO", help="Files, folders, or tables of segments.", show_default=False)
     ],
     output: Annotated[Path | None, Option("-o", "--output", metavar="FILE.csv", help="Write the CSV here.")] = None,
     all_scores: Annotated[bool, Option("--all-scores", help="Add a column for every class.")] = False,
     channel: shared.ModelChannel = None,
     expansion: shared.Expansion = None,
 ) -> None:
-    """Label each recording, or each segment in a table. A long one gets the class that scores best anywhere in it."""
+    """Give each clip a label and a score.
+
+    A clip is a recording, or a segment in a table. A long one gets the class that scores best anywhere in it.
+    """
     from tymbal.data.spreadsheet import write_csv
 
     found = tymbal.load(model).predict(
@@ -229,7 +281,10 @@ def images(
     channel: shared.Channel = None,
     expansion: shared.Expansion = None,
 ) -> None:
-    """Draw the audio images of Nanni et al., with labelled axes."""
+    """Draw spectrograms and other pictures of recordings.
+
+    They are the audio images of Nanni et al., with labelled axes.
+    """
     drawn = tymbal.images(audio, output, kinds=kinds, channel=channel, expansion=expansion)
     print(*drawn["image"], sep="\n")
     raise typer.Exit(2 if not len(drawn) else len(drawn.attrs["unreadable"]) > 0)
@@ -241,14 +296,16 @@ def features(
     data: shared.Data,
     output: Annotated[Path, Option("-o", "--output", metavar="FILE.csv", help="The table to write.")],
     descriptor: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Repeatable; by default all but lpq_ensemble and clm.")
+        list[str] | None, Option(metavar="NAME", help="Can be repeated. By default all but lpq_ensemble and clm.")
     ] = None,
     kinds: shared.Images = None,
-    zones: Annotated[int, Option(help="Equal parts along time that are described apart.")] = 3,
+    zones: Annotated[
+        int, Option(metavar="N", help="Cut each clip into this many equal parts in time, and describe each.")
+    ] = 3,
     scheduler: shared.Scheduler = None,
     **reading: Any,
 ) -> None:
-    """Export descriptors of labelled clips as a table."""
+    """Write acoustic features of labelled clips as a table."""
     table = tymbal.features(data, descriptor, images=kinds, zones=zones, output=output, scheduler=scheduler, **reading)
     print(f"Wrote {output}: {len(table):,} rows, {len(table.columns):,} columns.")
     raise typer.Exit(len(table.attrs["unreadable"]) > 0)
@@ -256,7 +313,7 @@ def features(
 
 @command("tymbal recipes")
 def recipes() -> None:
-    """List the recipes and their options."""
+    """List the ways to train a model, and their options."""
     from tymbal.cli import show
 
     show.recipes(tymbal.list_recipes())
@@ -264,7 +321,10 @@ def recipes() -> None:
 
 @command("tymbal cache --clear")
 def cache(clear: Annotated[bool, Option("--clear", help="Delete it; no result depends on it.")] = False) -> None:
-    """Show where the cache is, and its size. TYMBAL_CACHE moves it and TYMBAL_CACHE_GB limits it."""
+    """Show or clear the cache of intermediate results.
+
+    TYMBAL_CACHE moves it, and TYMBAL_CACHE_GB limits its size.
+    """
     from tymbal.graph.cache import cache_files, cache_folder
 
     for path in cache_files() if clear else ():

@@ -58,14 +58,14 @@ def model(trained: "Model", path: Path) -> None:
     examples = count(info["calls"], "call") if info["calls"] else count(info["clips"], "clip")
     print(f"Saved {path}: {count(len(trained.classes), 'class')}, learned from {examples}.")
     if shares := ", ".join(f"{name} {share:.0%}" for name, share in info["family_weights"].items()):
-        print(f"Weights of the members: {shares}.")
+        print(f"What the model relies on: {shares}.")
     for playback in info["playback"]:
         print(f"An encoder hears clips at {playback['speed']:g} times their speed; short ones {playback['fill']}.")
     _licences(info["licences"])
     _held_out(info["held_out"])
     if info["calls"] and info["held_out"]:
         expected = pd.DataFrame(list(info["held_out"]["per_class"])).dropna(axis=1, how="all")
-        _table("What a scan is expected to find, going by those calls (no share is given of fewer than five)", expected)
+        _table("What a scan is expected to find, going by those calls (percentages need five cases)", expected)
     if recalls := sorted(info["scan_recall"].items(), key=lambda each: -each[1]):
         listed = ", ".join(f"{name} {recall:.0%}" for name, recall in recalls)
         print(f"Of calls as clear as these clips, from other groups, a scan is expected to find: {listed}.")
@@ -100,7 +100,11 @@ def comparison(found: "Comparison") -> None:
     _table(f"Pooled {found.metric}", found.table, score=found.metric)
     if pd.notna(found.friedman_p):
         print(f"Friedman's test that all do equally well: p = {found.friedman_p:.3g}")
-    _table("Over splits, with a paired two-sided t-test against the first recipe", found.paired, score=found.metric)
+    _table(
+        "Over splits, with a corrected paired two-sided t-test against the first recipe",
+        found.paired,
+        score=found.metric,
+    )
     _table("All scores", found.scores.dropna(axis=1, how="all"))
     print(f"\n{found.verdict}")
 
@@ -139,7 +143,7 @@ def recipes(options: pd.DataFrame) -> None:
 
 def _licences(licences: dict[str, str]) -> None:
     for weights, licence in licences.items():
-        print(f"It holds {weights}, under the licence {licence}.")
+        print(f"It includes the pretrained network {weights}, under the licence {licence}.")
 
 
 def _held_out(scores: dict[str, Any] | None) -> None:

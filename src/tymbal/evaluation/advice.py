@@ -155,7 +155,7 @@ def on_random_folds(score: float, random: float) -> Advice:
 
 
 def _place(row: pd.Series) -> str:
-    return short_path(row["file"]) + f" at {row['start']:.1f} s" * bool(row["start"] > 0)
+    return short_path(row["file"]) + (f" at {row['start']:.1f} s" if row["start"] > 0 else "")
 
 
 def _commonest(labels: pd.Series) -> tuple[str, ...]:

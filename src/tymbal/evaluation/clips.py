@@ -99,9 +99,8 @@ class Evaluation(BaseEvaluation):
             clip=self.tested.index,
             wrong=self.targets[np.arange(len(top)), top] == 0,
         )
-        table = table.sort_values("score", ascending=False, kind="stable").drop_duplicates(
-            ["clip", "wrong"], ignore_index=True
-        )
+        table = table.sort_values("score", ascending=False, kind="stable")
+        table = table.drop_duplicates(["clip", "wrong"], ignore_index=True)
         table["with_group"] = fails_with_group(table)
         table["suspect"] &= ~table["with_group"]
         return table[table["wrong"]].drop(columns="wrong").reset_index(drop=True)

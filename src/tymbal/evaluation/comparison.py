@@ -56,11 +56,11 @@ class Comparison(Result):
 
     @property
     def paired(self) -> pd.DataFrame:
-        """Mean and deviation over splits, with a paired two-sided t-test against the first recipe."""
+        """Mean and deviation over splits, with the p-value of `paired_p` against the first recipe."""
         rows, first = [], dict[str, pd.Series]()
         for evaluation in self.evaluations:
             scores = evaluation.per_split[self.metric]
-            p = paired_p(scores, first.setdefault(evaluation.data, scores))
+            p = paired_p(scores, first.setdefault(evaluation.data, scores), evaluation.test_to_train)
             rows.append((evaluation.data, evaluation.name, scores.mean(), scores.std(), p))
         return pd.DataFrame(rows, columns=["data", "recipe", "mean", "deviation", "p"])
 
@@ -114,12 +114,19 @@ def friedman_p(scores: pd.DataFrame) -> float:
     return float(friedmanchisquare(*complete).pvalue)
 
 
-def paired_p(scores: ArrayLike, others: ArrayLike) -> float:
-    """The two-sided p-value of a paired t-test over splits; NaN where the differences do not vary."""
-    from scipy.stats import ttest_1samp
+def paired_p(scores: ArrayLike, others: ArrayLike, test_to_train: float = 0) -> float:
+    """The two-sided p-value of a paired t-test over splits; NaN where the differences do not vary.
+
+    Splits that share training clips are not independent. Nadeau and Bengio's (2003) correction allows for that, given
+    `test_to_train`, the size of a split's test set over that of its training set.
+    """
+    from scipy.stats import t
 
     differences = np.subtract(scores, others)
-    return float(ttest_1samp(differences, 0).pvalue) if np.ptp(differences) > 1e-12 else np.nan
+    if not np.ptp(differences) > 1e-12:
+        return np.nan
+    error = differences.std(ddof=1) * math.sqrt(1 / len(differences) + test_to_train)
+    return float(2 * t.sf(abs(differences.mean()) / error, len(differences) - 1))
 
 
 def _verdict_lines(evaluations: Sequence[BaseEvaluation], metric: str) -> Iterator[str]:
@@ -136,7 +143,7 @@ def _verdict_lines(evaluations: Sequence[BaseEvaluation], metric: str) -> Iterat
     if len(ranked) > 1:
         wins = Counter(own[0].name for own in ranked.values() if len(own) > 1 and _lead(own[0], own[1], metric) >= _TIE)
         told = ", ".join(f"{name} is ahead on {number}" for name, number in wins.most_common())
-        by = f" by {in_words(metric)}" * isinstance(evaluations[0], EventEvaluation)
+        by = f" by {in_words(metric)}" if isinstance(evaluations[0], EventEvaluation) else ""
         yield f"Of {count(len(ranked), 'data set')}, {told or 'no recipe is ahead on any'}{by}."
     for data, own in ranked.items():
         if len(own) > 1:
@@ -171,9 +178,9 @@ def _sign(metric: str) -> int:
 def _significance(first: BaseEvaluation, second: BaseEvaluation, metric: str) -> tuple[bool, str]:
     """Whether the lead is beyond chance, and how that is known: over the splits, or else from the intervals."""
     scores = first.per_split[metric]
-    if not math.isnan(p := paired_p(scores, second.per_split[metric])):
+    if not math.isnan(p := paired_p(scores, second.per_split[metric], first.test_to_train)):
         return p < _SIGNIFICANT, f"p = {p:.2g} over {count(len(scores), 'split')}"
     if metric not in first.intervals or metric not in second.intervals:
         return False, "there is no interval to judge it by"
     apart = first.intervals[metric][0] > second.intervals[metric][1]
-    return apart, f"their 95% intervals {'do not ' * apart}overlap"
+    return apart, f"their 95% intervals {'do not overlap' if apart else 'overlap'}"

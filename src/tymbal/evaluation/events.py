@@ -200,7 +200,7 @@ class EventEvaluation(BaseEvaluation):
             *told(
                 "Counts of a class in a recording ",
                 count_error="are off by {}",
-                count_bias="their total is off by {}" + f" ({fates})" * bool(fates),
+                count_bias="their total is off by {}" + (f" ({fates})" if fates else ""),
                 syllable_error_rate="the syllable error rate is {}",
             ),
             *told(

@@ -26,7 +26,7 @@ from tymbal.graph.detector import Detector
 from tymbal.graph.runner import Runner
 from tymbal.graph.workers import cores
 
-_CANDIDATE = 0.1
+_CANDIDATE = 0.1  # the least score that a report's curves go down to; a lower one lists far more events
 _WHOLLY = 0.99  # of a chunk; the rest allows for rounding at its ends
 _NEARLY_ALL = 0.95  # of the checked time; a class that is marked in more has too little left to be wrong in
 
@@ -110,7 +110,7 @@ def pooled(
 ) -> EventEvaluation:
     """Join the recordings. A class that a detector never learned scores 0.
 
-    `about` is the evaluation's `name`, `protocol`, `grouping` and `cautions`.
+    `about` has the evaluation's other fields, such as `name`, `protocol` and `cautions`.
     """
     table, sizes = dataset.table, [len(each.rows) for each in tested]
     chunks = with_checked_time(table.iloc[np.concatenate([each.rows for each in tested])]).reset_index(drop=True)

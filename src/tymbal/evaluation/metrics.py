@@ -79,11 +79,16 @@ def intervals(
     for name, value in summary_scores(class_counts(truth, predicted, classes)).items():
         clips = sizes.sum() if name == "accuracy" else len(sizes) ** 2 / (1 / sizes).sum()
         low, high = np.quantile(resampled[name], [0.025, 0.975])
-        centre = value + _Z**2 / (2 * clips)
-        half = _Z * np.sqrt(value * (1 - value) / clips + (_Z / clips) ** 2 / 4)
-        wilson = np.clip((centre + np.array([-half, half])) / (1 + _Z**2 / clips), 0, 1)
+        wilson = _wilson_interval(value, clips)
         bounds[name] = (float(min(low, wilson[0])), float(max(high, wilson[1])))
     return bounds
+
+
+def _wilson_interval(share: Any, cases: float) -> NDArray[np.float64]:
+    """SciPy's takes only a whole number of cases."""
+    centre = share + _Z**2 / (2 * cases)
+    half = _Z * np.sqrt(share * (1 - share) / cases + (_Z / cases) ** 2 / 4)
+    return np.clip((centre + np.array([-half, half])) / (1 + _Z**2 / cases), 0, 1)
 
 
 def average_precision(truth: NDArray[Any], scores: NDArray[Any], weights: NDArray[Any] | None = None) -> NDArray[Any]:

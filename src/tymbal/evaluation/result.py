@@ -61,6 +61,7 @@ class BaseEvaluation(Result):
     _: KW_ONLY
     unreadable: dict[str, str] = field(repr=False)  # the reason for each file left out
     cautions: tuple[str, ...] = ()
+    test_to_train: float = field(default=0, repr=False)  # the splits' test clips over their training clips
     shortcut: Shortcut | None = None  # what the files' properties score alone, unless that is near chance
     bands_hz: Mapping[str, list[float]] = field(default_factory=dict, repr=False)  # by class, for drawing mistakes
     same_as_output: Sequence[str] = field(default=(), repr=False)  # members that are the whole recipe, renamed

@@ -70,9 +70,8 @@ def find_shortcut(
     together, alone = score(np.sum([*evidence.values()], axis=0)), pd.Series({k: score(v) for k, v in evidence.items()})
     if not max(together, alone.max()) > least:
         return None
-    named = alone[(alone > least) | (alone - chance >= (alone.max() - chance) / 2)].sort_values(
-        ascending=False, kind="stable"
-    )
+    is_telling = (alone > least) | (alone - chance >= (alone.max() - chance) / 2)
+    named = alone[is_telling].sort_values(ascending=False, kind="stable")
     return Shortcut(metric, together, chance, {str(name): own for name, own in named.items()})
 
 

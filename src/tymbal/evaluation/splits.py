@@ -36,6 +36,10 @@ class Splits(NamedTuple):
     groups: NDArray[np.intp]  # what a learner's inner folds must not divide
     cautions: tuple[str, ...]
 
+    @property
+    def test_to_train(self) -> float:
+        return sum(len(split.test) for split in self.splits) / sum(len(split.train) for split in self.splits)
+
 
 @dataclass(frozen=True)
 class Protocol:

@@ -51,8 +51,9 @@ def cross_validate(
                 )
             advance(1)
     about: dict[str, Any] = {"name": str(recipe), "protocol": splits.protocol, "grouping": splits.grouping}
+    about |= {"cautions": _cautions(dataset, splits), "test_to_train": splits.test_to_train}
     if dataset.timed:
-        result = pooled(tested, dataset, classes, min_recordings, cautions=_cautions(dataset, splits), **about)
+        result = pooled(tested, dataset, classes, min_recordings, **about)
         return replace(result, shortcut=find_shortcut(dataset, splits.splits, uses_level(recipe), result.counted))
     scores = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
     return Evaluation(
@@ -63,7 +64,6 @@ def cross_validate(
         probabilities=scores.pop(None),
         member_scores={name: own for name, own in scores.items() if name},
         unreadable=dataset.unreadable,
-        cautions=_cautions(dataset, splits),
         shortcut=find_shortcut(dataset, splits.splits, uses_level(recipe)),
         same_as_output=[name for name, node in plan.members.items() if plan.output in (node, Calibrate(scores=node))],
         **about,
@@ -94,7 +94,8 @@ def score_model(
     if isinstance(model.root, Detector):
         about["bands_hz"] = dict(zip(model.classes, model.root.bands_hz.tolist(), strict=True))
     if dataset.timed:
-        cautions += [f"Marked, but not among the model's classes: {some(unknown)}."] * bool(unknown)
+        if unknown:
+            cautions.append(f"Marked, but not among the model's classes: {some(unknown)}.")
         tested = try_detector(model.scanning(), dataset, rows, "test", runner)
         classes = sorted({*dataset.classes(), *model.scanning().reported})
         return pooled(tested, dataset, classes, min_recordings, cautions=cautions, **about)

@@ -85,9 +85,8 @@ def _options(recipe: str) -> set[str]:
 def _encoders(nodes: Sequence[Node], licences: Mapping[str, str]) -> Iterator[str]:
     """An encoder is a family of features, named after its file, whose weights have a licence. They come last."""
     named = [(node.settings.get("names", ()), node.settings.get("families", ())) for node in nodes]
-    if any(
-        node.kind in ("BestCall", "BestMatch") for node in nodes
-    ):  # its encoders have no names, but the licences' order
+    if any(node.kind in ("BestCall", "BestMatch") for node in nodes):
+        # These models' encoders have no names, but are in the order of the licences.
         rescorers = [node for node in nodes if node.kind in ("Embed", "Rescore", "EmbedWindows")]
         named = [(list(licences)[len(licences) - len(rescorers) :], rescorers)]
     for names, families in named:
