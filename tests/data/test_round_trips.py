@@ -25,7 +25,9 @@ def write(program, path, spans, label="wren", band=(0, 1), length=1000):
         str(file): np.array([(*span, 0, 0.5, np.nan, np.nan) for span in sorted(own)], EVENT)
         for file, own in spans.items()
     }
-    recordings = [Recording(file, file, seconds=length, rate_hz=192_000) for file in events]
+    recordings = [
+        Recording(file, file, seconds=length, rate_hz=192_000, detections=len(own)) for file, own in events.items()
+    ]
     info = SurveyInfo(
         settings={"channel": 2}, recipe="", classes=[label], thresholds=[0], bands_hz=[[band[0], 1, band[1]]]
     )

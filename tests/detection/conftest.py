@@ -17,8 +17,8 @@ def scanned(monkeypatch):
     """The names of the files that the model has been run on, or that failed."""
     names, scan = [], surveying.scan_recording
 
-    def noting(*arguments, **options):
-        recording, heard = scan(*arguments, **options)
+    def noting(*arguments):
+        recording, heard = scan(*arguments)
         if heard or recording.status == "failed":
             names.append(os.path.basename(recording.path))  # noqa: PTH119
         return recording, heard

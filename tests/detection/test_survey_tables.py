@@ -14,6 +14,7 @@ import tymbal
 from tymbal._common.errors import SurveyError
 from tymbal.data.labels import read_labels
 from tymbal.survey import api as surveying
+from tymbal.survey.decimals import as_decimals
 
 MODEL = beep_model()
 RAVEN, AUDACITY = "raven/dawn.Table.1.selections.txt", "audacity/dawn.txt"
@@ -139,3 +140,11 @@ def test_one_raven_table_covers_all_the_recordings(tmp_path):
     table = pd.read_csv(path := tmp_path / "out" / "reviewed" / "detections.selections.txt", sep="\t")
     assert (table["Begin Time (s)"] - table["File Offset (s)"]).round(6).tolist() == [0, 30, 33]
     assert read_labels(path)[["file", "start"]].round(4).equals(found[["file", "start"]].round(4))
+
+
+@pytest.mark.parametrize("most", [1, 4, 6, 9])
+def test_numbers_are_written_as_python_would(most):
+    rng = np.random.default_rng(0)
+    values = (rng.normal(size=3000) * 10.0 ** rng.integers(-7, 9, 3000)).tolist()
+    assert as_decimals(values, most) == [f"{value:z.{most}f}".rstrip("0").removesuffix(".") for value in values]
+    assert as_decimals([], most) == []

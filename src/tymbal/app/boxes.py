@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import xxhash
 
 from tymbal._common.errors import DataError
@@ -16,7 +17,7 @@ from tymbal.data.annotations import UNKNOWN, Annotations
 from tymbal.data.formats.registry import open_table, parse
 from tymbal.data.retiming import retime
 from tymbal.survey.files import file_stamp, file_version
-from tymbal.survey.selections import RAVEN_COLUMNS, raven_row
+from tymbal.survey.selections import RAVEN_COLUMNS, raven_columns
 
 ENDING = ".selections.txt"
 _KEY_FRAMES = 2**14
@@ -70,10 +71,11 @@ def read_boxes(table: Path, recording: str, expansion: float | None) -> list[Box
 
 
 def write_boxes(table: Path, recording: str, header: Header, boxes: Iterable[Box]) -> None:
-    timeline, lines = header.timeline, ["\t".join(RAVEN_COLUMNS)]
-    for number, box in enumerate(sorted(boxes), 1):
-        shown = [*timeline.shown_s(box[:2]).tolist(), *timeline.shown_hz(box[2:4]).tolist()]
-        lines.append(raven_row(number, 1, shown, recording, box.label))
+    timeline, boxes = header.timeline, sorted(boxes)
+    edges = np.reshape([box[:4] for box in boxes], (-1, 4)).T
+    shown = np.vstack([timeline.shown_s(edges[:2]), timeline.shown_hz(edges[2:])])
+    columns = raven_columns(shown, [recording] * len(boxes), [box.label for box in boxes])
+    lines = map("\t".join, [RAVEN_COLUMNS, *zip(*columns, strict=True)])
     with replacing(table) as draft:
         draft.write_bytes("".join(f"{line}\n" for line in lines).encode("utf-8", "backslashreplace"))
 

@@ -32,8 +32,9 @@ def publish(survey: Survey, outputs: Outputs, formats: Collection[str] = ()) -> 
     archive_unrecorded(outputs)
     results = replace(Results.of(survey), confirmed=Verdicts(survey).confirmed())
     source = results_digest(results)
-    detections = write_tables(results, outputs, formats, source)
-    report = outputs.write(FILE_NAME, partial(write_report, results), confirmed_digest(source, results))
+    with survey.reading():
+        detections = write_tables(results, outputs, formats, source)
+        report = outputs.write(FILE_NAME, partial(write_report, results), confirmed_digest(source, results))
     outputs.remove_others()
     return [detections, report]
 

@@ -42,7 +42,7 @@ class Detections:
         self.verdicts = Verdicts(folder)
         self.folder, self.info = self.verdicts.folder, self.verdicts.info
         self.recordings = self.verdicts.recordings
-        with Survey(self.folder) as survey:
+        with Survey(self.folder) as survey, survey.reading():
             parts = [survey.events(recording).tobytes() for recording in self.recordings]
         self.events = np.frombuffer(b"".join(parts), EVENT)
         self.owners = np.repeat(np.arange(len(parts)), [len(part) // EVENT.itemsize for part in parts])

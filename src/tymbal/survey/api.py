@@ -200,9 +200,9 @@ def _on_threads(scan: Pass, jobs: Sequence[Job], workers: int) -> Iterator[Outco
 
     With fewer recordings than workers, several threads share each one's blocks.
     """
-    stop, remote = threading.Event(), partial(scan_recording, scan)
-    local = partial(remote, threads=-(-workers // len(jobs)), stop=stop)
-    with ready_for_threads(), closing(Delegated(local, remote, len(jobs))) as work, ThreadPoolExecutor(workers) as pool:
+    stop, threads = threading.Event(), -(-workers // len(jobs))
+    work = Delegated(lambda job: scan_recording(scan, job, threads, stop), partial(scan_recording, scan), len(jobs))
+    with ready_for_threads(), closing(work), ThreadPoolExecutor(workers) as pool:
         if workers == 1 or (chosen_device() != "cpu" and runtime_has_cuda()):  # processes would each fill the card
             work.stop()
         try:

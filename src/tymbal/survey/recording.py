@@ -15,6 +15,7 @@ from tymbal._common.errors import SurveyError
 from tymbal.audio.stamps import start_in_name
 
 FORMAT_VERSION = 2
+DECIMALS = 6  # of the times and scores that are stored
 DAY_S = 86_400
 EPOCH = datetime(1970, 1, 1)
 _FROM_NAME = "file name"  # a `time_source`

@@ -12,9 +12,7 @@ from tymbal.audio import Sound
 from tymbal.dsp.boxes import call_edges_hz
 from tymbal.dsp.locating import find_copy
 from tymbal.graph.steps.matching import Sketch
-from tymbal.survey.recording import Recording
-
-_DECIMALS = 6
+from tymbal.survey.recording import DECIMALS, Recording
 
 
 class Box(NamedTuple):
@@ -50,9 +48,9 @@ class Refiner(NamedTuple):
         first_s, last_s = frame * self.sketch.frame_s, min((frame + 1) * self.sketch.frame_s, recording.seconds)
         sound, origin_s = self._around(recording, frame, self.sketch.reach_s(self.length_s))
         if not sound:
-            return Box(round(first_s, _DECIMALS), round(last_s, _DECIMALS))
+            return Box(round(first_s, DECIMALS), round(last_s, DECIMALS))
         times_s = self.sketch.call_times_s(sound, first_s - origin_s, self.band_hz, self.length_s)
-        start_s, end_s = np.minimum(origin_s + times_s, recording.seconds).round(_DECIMALS).tolist()
+        start_s, end_s = np.minimum(origin_s + times_s, recording.seconds).round(DECIMALS).tolist()
         edges_hz = self._edges_hz(sound, times_s)
         low_hz, high_hz = edges_hz or np.minimum(self.band_hz[::2], sound.rate_hz / 2).tolist()
         return Box(start_s, end_s, low_hz, high_hz, edges_hz is not None)

@@ -20,7 +20,7 @@ from tymbal.graph.workers import cores, ready_for_threads
 from tymbal.survey.index import Index
 from tymbal.survey.query import Query
 from tymbal.survey.ranking import Archive, Frames, peaks
-from tymbal.survey.recording import Recording
+from tymbal.survey.recording import DECIMALS, Recording
 from tymbal.survey.refining import Box, Refiner
 from tymbal.survey.store import Findings, Survey
 from tymbal.survey.verdicts import Detection, Verdict, Verdicts
@@ -253,7 +253,7 @@ class Round:
 
 
 def _event(box: Box, label: int, score: float) -> tuple[Any, ...]:
-    return box.start_s, box.end_s, label, round(score, 6), box.low_hz, box.high_hz
+    return box.start_s, box.end_s, label, round(score, DECIMALS), box.low_hz, box.high_hz
 
 
 def _overlaps(span: Sequence[float], others: Sequence[Sequence[float]]) -> bool:

@@ -16,10 +16,9 @@ from tymbal.data.events import find_events, merged
 from tymbal.graph.detector import Detector
 from tymbal.survey.catalogue import KnownSounds
 from tymbal.survey.files import file_version
-from tymbal.survey.recording import Recording
+from tymbal.survey.recording import DECIMALS, Recording
 from tymbal.survey.store import Findings
 
-_DECIMALS = 6
 Outcome = tuple[Recording, Findings | None]
 
 
@@ -58,7 +57,7 @@ class Scan:
         blocks = self.detector.scan(sounds, rate_hz, self.thresholds.min(), threads, self.thresholds)
         events = merged([find_events(spans, self.thresholds) for spans in blocks])
         for name in ("start", "end", "score"):
-            events[name] = events[name].round(_DECIMALS)
+            events[name] = events[name].round(DECIMALS)
         return events
 
 

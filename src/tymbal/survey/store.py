@@ -103,6 +103,15 @@ class Survey:
         listed.sort(key=lambda each: (natural_key(each.name), each.path))
         return corrected(with_sites(listed, self.home, self.info.site_by), self.info)
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Hold off other writers during a block that changes nothing, which makes its many small reads quicker."""
+        self._query("SAVEPOINT reading")
+        try:
+            yield
+        finally:
+            self._query("RELEASE reading")
+
     def events(self, recording: Recording) -> NDArray[Any]:
         return np.frombuffer(self._blob("events", recording) if recording.detections else b"", self.row)
 

@@ -1,7 +1,6 @@
 """A survey's tables: which ones its folder gets, and their columns as CSV, Parquet or a data frame."""
 
 import itertools
-import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -19,8 +18,9 @@ from tymbal._common.outputs import SURVEY_FILE, Outputs
 from tymbal._common.progress import log, progress
 from tymbal._common.wording import count
 from tymbal.data.spreadsheet import csv_cell, write_text
+from tymbal.survey.decimals import as_decimals
 from tymbal.survey.history import count_history
-from tymbal.survey.recording import Recording
+from tymbal.survey.recording import DECIMALS, Recording
 from tymbal.survey.results import Results
 from tymbal.survey.selections import write_audacity, write_raven
 from tymbal.survey.store import Survey
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _OWN_ENDINGS = {"raven": ".Table.1.selections.txt", "audacity": ".txt"}  # of the files that each recording gets
 _FORMATS = ("csv", "parquet", *_OWN_ENDINGS)
 _SURVEY_WIDE = ("detections.csv", "detections.parquet", "files.csv", "history.csv", "report.html")
-_REVISION = 2  # raise it whenever the same results would be written differently
+_REVISION = 3  # raise it whenever the same results would be written differently
 _DETECTIONS: dict[str, type] = {
     **{"file": str, "start": float, "end": float, "label": str, "score": float, "time": str},
     **{"site": str, "low_hz": float, "high_hz": float},
@@ -245,14 +245,13 @@ def _clock_times(recordings: Sequence[Recording], owners: Any, starts_s: Any) ->
 
 
 def _as_text(column: Any, kind: type) -> list[str]:
-    if kind is not float:
-        return [cell or "" for cell in column.tolist()] if kind is str else list(map(str, column.tolist()))
-    values, places = np.unique(column, return_inverse=True)  # times fall on a grid, so many repeat
-    return np.array(["" if math.isnan(value) else repr(value) for value in values.tolist()], object)[places].tolist()
+    if kind is float:
+        return as_decimals(column, DECIMALS, fewest=1)
+    return [cell or "" for cell in column.tolist()] if kind is str else list(map(str, column.tolist()))
 
 
 def _file_rows(recordings: Sequence[Recording]) -> Iterator[Sequence[Any]]:
     for each in recordings:
-        measures = each.detections, round(each.listened_s, 6), each.rate_hz
+        measures = each.detections, round(each.listened_s, DECIMALS), each.rate_hz
         when = each.start_time and each.start_time.isoformat(), each.time_source
-        yield each.name, each.status, round(each.seconds, 6), each.reason, *measures, *when, each.site
+        yield each.name, each.status, round(each.seconds, DECIMALS), each.reason, *measures, *when, each.site
