@@ -36,7 +36,7 @@ def test_a_whole_training_decodes_once_and_a_repeat_not_at_all(calls, empty_cach
     options = {"rate_hz": 22050, "window": 512, "hop": 128}
     first = tymbal.train(calls, options=options)
     # One spectrogram for each view.
-    assert Counter(runs) == {"Decode": 40, "Levels": 80, "PooledTaps": 80}
+    assert Counter(runs) == {"Decode": 40, "Levels": 80, "PooledTaps": 40}
     runs.clear()
     second = tymbal.train(calls, options=options)
     assert not runs

@@ -22,29 +22,29 @@ def without_background(levels: _Array) -> _Array:
 
 
 def pool_over_time(activations: _Array, foreground: _Array) -> _Array:
-    """A network's (channels, rows, frames) activations, pooled in each of the ways in `POOLINGS`.
+    """A network's (rows, frames, channels) activations, pooled in each of the ways in `POOLINGS`.
 
     The last two are means weighted by how much stands out in the `foreground` picture: in and next to each row,
     which keeps simultaneous sounds apart, or in the whole frame, squared, which picks the clearest sound.
 
     Returns
     -------
-    (4, channels * rows) array
+    (4, rows, channels) array
 
     Examples
     --------
     >>> foreground = np.float32([[0, 1, 0, 0]])
-    >>> pool_over_time(np.float32([[[0, 8, 0, 0]]]), foreground).ravel().round().tolist()
+    >>> pool_over_time(np.float32([[[0], [8], [0], [0]]]), foreground).ravel().round().tolist()
     [2.0, 8.0, 8.0, 8.0]
     """
+    rows, frames, _ = activations.shape
     salience = np.square(np.maximum(_RANGE_DB * foreground - _NOISE_DB, 0))
-    for axis, cells in reversed(list(enumerate(activations.shape[1:]))):
-        edges = np.linspace(0, salience.shape[axis], cells + 1).astype(np.intp)
-        salience = np.add.reduceat(salience, edges[:-1], axis) / np.expand_dims(np.diff(edges), 1 - axis)
-    padded = np.pad(salience, ((1, 1), (0, 0)), "edge")
-    by_row = (padded[:-2] + salience + padded[2:]) / 3 + _EVEN_SALIENCE
-    by_frame = np.broadcast_to(np.square(salience.mean(axis=0) + _EVEN_SALIENCE / 5), by_row.shape)
-    weights = np.stack([np.ones_like(by_row), by_row, by_frame], axis=2, dtype=np.float32)
-    means = activations.swapaxes(0, 1) @ (weights / weights.sum(axis=1, keepdims=True))
-    mean, *weighted = means.transpose(2, 1, 0)
-    return np.stack([mean, activations.max(axis=2), *weighted]).reshape(len(POOLINGS), -1)
+    salience = salience.reshape(rows, -1, salience.shape[1]).mean(axis=1)
+    edges = np.arange(frames + 1) * salience.shape[1] // frames
+    salience = np.add.reduceat(salience, edges[:-1], axis=1) / (edges[1:] - edges[:-1])
+    padded = np.concatenate([salience[:1], salience, salience[-1:]])
+    weights = np.ones((rows, 3, frames), np.float32)
+    weights[:, 1] = (padded[:-2] + salience + padded[2:]) / 3 + _EVEN_SALIENCE
+    weights[:, 2] = np.square(salience.mean(axis=0) + _EVEN_SALIENCE / 5)
+    mean, *weighted = (weights / weights.sum(axis=2, keepdims=True) @ activations).swapaxes(0, 1)
+    return np.array([mean, activations.max(axis=1), *weighted])

@@ -9,6 +9,7 @@ from tymbal.dsp.levels import as_decibels
 _PADDING = 2.0**-20  # of the peak, or -120 dB: a lossy codec does not give zeros back exactly
 _WINDOW, _FRAMES = 512, 24  # more of either would place an edge better, and take longer for every clip
 _NOISE_WINDOW = 128  # longer would follow a background's spectrum more closely, and its chance ripples too
+_NOISE_FRAMES = 256  # at most; their median is then within half a decibel, and more would only take longer
 # An edge is a fall of this much within this many of the 256 bins. Codecs and resamplers fall further, while a call that
 # ends as sharply is rare. A lower height would find the edges of quieter files, and more calls with them. Judgements.
 _EDGE_DB, _EDGE_BINS = 20, 12
@@ -28,14 +29,12 @@ def padded_with_background(samples: NDArray[np.float32]) -> NDArray[np.float32]:
     rest = samples[sounding := _sounding(samples)]
     if len(rest) == len(samples) or len(rest) < _NOISE_WINDOW:
         return samples
-    taper = np.hanning(_NOISE_WINDOW)
-    frames = sliding_window_view(rest - rest.mean(), _NOISE_WINDOW)[:: _NOISE_WINDOW // 2]
-    power = np.median(np.abs(np.fft.rfft(frames * taper)) ** 2, axis=0) / (np.log(2) * taper @ taper)
-    gains = np.interp(np.fft.rfftfreq(len(samples)), np.fft.rfftfreq(_NOISE_WINDOW), np.sqrt(power))
-    white = np.random.default_rng(len(rest)).standard_normal(len(samples))
-    filled = np.fft.irfft(np.fft.rfft(white) * gains, len(samples)) + rest.mean()
-    filled[sounding] = rest
-    return filled.astype(np.float32)
+    taper, offset = np.hanning(_NOISE_WINDOW), rest.mean()
+    frames = sliding_window_view(rest, _NOISE_WINDOW)[:: max(_NOISE_WINDOW // 2, 1 + len(rest) // _NOISE_FRAMES)]
+    power = np.median(np.abs(np.fft.rfft((frames - offset) * taper)) ** 2, axis=0) / (np.log(2) * taper @ taper)
+    response = (np.fft.fftshift(np.fft.irfft(np.sqrt(power))) * taper).astype(np.float32)
+    white = np.random.default_rng(len(rest)).standard_normal(len(samples) - len(rest) + _NOISE_WINDOW - 1, np.float32)
+    return np.insert(np.convolve(white, response, "valid") + offset, sounding.start, rest)
 
 
 def _sounding(samples: NDArray[np.float32]) -> slice:

@@ -20,6 +20,7 @@ _DEFAULT_LIMIT_GB = 20  # a judgement of what a laptop can spare; less means com
 _KEYS_PER_QUERY = 500  # older SQLite allows 999 parameters
 _MAX_VALUE_BYTES = 999_000_000  # SQLite refuses a row of 10**9
 _ATTEMPTS = 3
+_REMEMBERED_BYTES = 128 << 20  # of results that are also held in memory, since every fold reads them again
 _SCHEMA = """
 PRAGMA page_size = 16384;
 PRAGMA auto_vacuum = FULL;
@@ -49,6 +50,8 @@ class Cache:
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
         self._used: set[str] = set()
+        self._remembered: dict[tuple[str, str], NDArray[Any]] = {}
+        self._free_bytes = _REMEMBERED_BYTES
         limit = os.environ.get("TYMBAL_CACHE_GB") or _DEFAULT_LIMIT_GB
         try:
             self._limit_bytes = float(limit) * 1e9
@@ -57,15 +60,17 @@ class Cache:
 
     def has(self, step: str, items: Sequence[str]) -> set[str]:
         """Those of the items that have a result."""
-        return {item for (item,) in self._select("item", step, items)}
+        held = self._recall(step, items)
+        return {*held, *(item for (item,) in self._select("item", step, [key for key in items if key not in held]))}
 
     def get(self, step: str, items: Sequence[str]) -> dict[str, NDArray[Any]]:
         """The intact results for these items, as read-only arrays."""
-        found = {}
-        for item, layout, checksum, value in self._select("item, layout, checksum, value", step, items):
+        found = self._recall(step, items)
+        others = [item for item in items if item not in found]
+        for item, layout, checksum, value in self._select("item, layout, checksum, value", step, others):
             if isinstance(value, bytes) and checksum == _checksum(f"{step}{item}{layout}", value):
                 dtype, *shape = layout.split()
-                found[item] = np.frombuffer(value, dtype).reshape([*map(int, shape)])
+                found[item] = self._remember(step, item, np.frombuffer(value, dtype).reshape([*map(int, shape)]))
         return found
 
     def put(self, results: Iterable[tuple[str, str, NDArray[Any]]]) -> None:
@@ -76,6 +81,7 @@ class Cache:
                 continue
             layout, value = " ".join([array.dtype.str, *map(str, array.shape)]), array.tobytes()
             rows.append((step, item, layout, _checksum(f"{step}{item}{layout}", value), value))
+            self._remember(step, item, np.frombuffer(value, array.dtype).reshape(array.shape))
         self._touch({row[0] for row in rows})
         self._execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?)", rows)
 
@@ -91,6 +97,15 @@ class Cache:
             if not self._is_over_limit():
                 break
         self._disconnect()
+
+    def _remember(self, step: str, item: str, array: NDArray[Any]) -> NDArray[Any]:
+        if array.nbytes <= self._free_bytes:
+            self._free_bytes -= array.nbytes
+            self._remembered[step, item] = array
+        return array
+
+    def _recall(self, step: str, items: Sequence[str]) -> dict[str, NDArray[Any]]:
+        return {item: self._remembered[step, item] for item in items if (step, item) in self._remembered}
 
     def _is_over_limit(self) -> bool:
         try:

@@ -58,7 +58,9 @@ class _Graph:
 
     def blocks(self) -> Iterator[tuple[str, str]]:
         """Each block's name in timm, and its output."""
-        mean, deviation = np.reshape(self._net.normalisation, (2, 3, 1, 1))
+        # In 8 bits, the first layer runs three times as fast with a fourth colour, to which it gives no weight.
+        mean, deviation = np.array(self._net.normalisation)[:, [0, 1, 2, 2], None, None]
+        self._state["conv_stem.weight"] = np.insert(self._weight("conv_stem.weight"), 3, 0, axis=1)
         last = self._node("Div", self._node("Sub", "pictures", mean), deviation)
         last = self._activated(self._normalised(last, "conv_stem", "bn1", stride=2))
         for stage, (size, width) in enumerate(zip(self._design.blocks, self._design.widths, strict=True)):

@@ -15,7 +15,7 @@ from tymbal.nets.backbones import Backbone, is_safetensors
 
 _HUB_FILE = "model.safetensors"
 _SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
-_EXPORT_REVISION = 1
+_EXPORT_REVISION = 2
 
 
 def find_weights(net: Backbone, place: Path | None = None) -> Path:

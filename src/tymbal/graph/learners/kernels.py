@@ -49,14 +49,13 @@ def _solve_exactly(
     kernel: _Array, targets: _Array, penalties: _Array, folds: NDArray[np.intp]
 ) -> tuple[_Array, _Array]:
     """One inverse gives every fold's held-out residuals."""
-    kernel[np.diag_indices_from(kernel)] += penalties
-    root = scipy.linalg.cholesky(kernel.T, lower=True, overwrite_a=True, check_finite=False)
+    root = _root(_plus_diagonal(kernel.T, penalties))
     coefficients = scipy.linalg.cho_solve((root, True), targets, check_finite=False)
     undone, _ = scipy.linalg.lapack.strtri(root, lower=True, overwrite_c=True)
     held_out = targets.copy()
     for fold in np.unique(folds):
         columns = undone[:, folds == fold]
-        held_out[folds == fold] -= np.linalg.solve(columns.T @ columns, coefficients[folds == fold])
+        held_out[folds == fold] -= _solve_positive(_gram(columns), coefficients[folds == fold])
     return coefficients, held_out
 
 
@@ -65,25 +64,38 @@ def _solve_low_rank(
 ) -> tuple[_Array, _Array]:
     """By the Nyström method, in time and memory linear in the rows."""
     rank = kernel.shape[1]
-    identity = np.eye(rank, dtype=np.float32)
-    root = scipy.linalg.cholesky(kernel[:rank] + _JITTER * identity, lower=True, check_finite=False)
+    root = _root(_plus_diagonal(kernel[:rank].copy().T, _JITTER))
     features = scipy.linalg.solve_triangular(root, kernel.T, lower=True, overwrite_b=True, check_finite=False).T
-    blocks = [folds == fold for fold in np.unique(folds)]
+    blocks, scales = [folds == fold for fold in np.unique(folds)], penalties[:, None] ** -0.5
+    features *= scales
     grams, moments = [], []
     for block in blocks:
-        scale = penalties[block, None] ** -0.5
-        scaled = features[block] * scale
-        grams.append(scaled.T @ scaled)
-        moments.append(scaled.T @ (targets[block] * scale))
-
-    def solve(without: int | None) -> _Array:
-        kept = [fold for fold in range(len(blocks)) if fold != without]
-        gram = sum((grams[fold] for fold in kept), identity)
-        moment = sum((moments[fold] for fold in kept), np.zeros_like(moments[0]))
-        factor = scipy.linalg.cho_factor(gram.T, lower=True, check_finite=False)
-        return scipy.linalg.cho_solve(factor, moment, check_finite=False)
-
+        grams.append(_gram(own := features[block]))
+        moments.append(own.T @ (targets * scales)[block])
+    gram, moment = sum(grams[1:], grams[0].copy("F")), np.sum(moments, axis=0)
     held_out = np.empty_like(targets)
-    for fold, block in enumerate(blocks):
-        held_out[block] = features[block] @ solve(without=fold)
-    return scipy.linalg.solve_triangular(root, solve(None), lower=True, trans="T", check_finite=False), held_out
+    for block, own_gram, own_moment in zip(blocks, grams, moments, strict=True):
+        others = _plus_diagonal(np.subtract(gram, own_gram, out=own_gram), 1)
+        held_out[block] = features[block] @ _solve_positive(others, moment - own_moment) / scales[block]
+    weights = _solve_positive(_plus_diagonal(gram, 1), moment)
+    return scipy.linalg.solve_triangular(root, weights, lower=True, trans="T", check_finite=False), held_out
+
+
+def _gram(rows: _Array) -> _Array:
+    """The lower triangle of `rows.T @ rows`. NumPy would spend a third as long again on filling the other."""
+    by_column = rows.flags.f_contiguous
+    return scipy.linalg.blas.ssyrk(1, rows if by_column else rows.T, trans=by_column, lower=True)
+
+
+def _plus_diagonal(matrix: _Array, amounts: _Array | float) -> _Array:
+    matrix[np.diag_indices_from(matrix)] += amounts
+    return matrix
+
+
+def _root(matrix: _Array) -> _Array:
+    """The Cholesky factor, from the lower triangle of a matrix, which is overwritten."""
+    return scipy.linalg.cholesky(matrix, lower=True, overwrite_a=True, check_finite=False)
+
+
+def _solve_positive(matrix: _Array, values: _Array) -> _Array:
+    return scipy.linalg.cho_solve((_root(matrix), True), values, check_finite=False)

@@ -1,6 +1,7 @@
 """Training frames for a spotter: the calls of clips pasted into noise, and sounds that are no calls."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,15 @@ _FAINTEST_DB = 18  # above the noise, down to which an altered copy is faded
 # The chance of each alteration. Each makes a model more robust elsewhere, and a little worse where its clips were made.
 _ECHOING, _IN_SEASON, _ELSEWHERE, _IN_BACKGROUND, _CUT_OFF = 0.6, 0.5, 0.5, 0.5, 0.25
 _NOISE_COLUMNS = 128  # in one picture of synthetic noise, of whose frames the middle half is used
+_CALLS_AT_ONCE, _NOISES_AT_ONCE = 64, 32  # more would not stay in the processor's cache
+
+
+class Pasted(NamedTuple):
+    """The frames of some pasted calls."""
+
+    families: list[_Array]  # as from `describe_frames`
+    sources: NDArray[np.intp]  # each frame's clip
+    saliences: _Array  # each call's highest
 
 
 class Pasting:
@@ -35,8 +45,8 @@ class Pasting:
         seed: int,
     ) -> None:
         self._levels, self._onnx, self._rng = levels, onnx, np.random.default_rng(seed)
-        white = white_power(levels, 32 * _NOISE_COLUMNS)[:, : 32 * _NOISE_COLUMNS]
-        self._white = white / np.median(white, axis=1, keepdims=True)
+        self._grain = white_power(levels, 32 * _NOISE_COLUMNS)[:, : 32 * _NOISE_COLUMNS]
+        self._white = self._grain / np.median(self._grain, axis=1, keepdims=True)
         self.grain_db = as_decibels(np.quantile(self._white, 0.99, axis=1).astype(np.float32))
         self.noise_salience = float(self._saliences(as_decibels(self._white.copy())).max())
         # A call may fill most of a tightly cut clip, so its background is read from lower down than the median.
@@ -44,10 +54,19 @@ class Pasting:
         self._floors = np.maximum(without_ridges(np.stack(lows)), [[clip.max() - DEPTH_DB] for clip in clips])
         self._calls = [self._clearest(clip - floor[:, None]) for clip, floor in zip(clips, self._floors, strict=True)]
         self._season = list(map(floor_db, unlabelled))
+        self._real_floors = as_power(np.stack([*self._floors[: len(self._season) or None], *self._season]))
         self._backgrounds = [above_background(each) for each in backgrounds if each.shape[1] > 2 * _NOISE_COLUMNS]
 
-    def calls(self, clips: NDArray[np.intp], altered: bool) -> tuple[list[_Array], NDArray[np.intp], _Array]:
-        """The features and clip of each frame of these clips, pasted one after another, and each clip's salience."""
+    def calls(self, clips: NDArray[np.intp], altered: bool) -> list[Pasted]:
+        """The calls of these clips, in batches."""
+        batches = np.split(clips, range(_CALLS_AT_ONCE, len(clips), _CALLS_AT_ONCE))
+        return [self._one_after_another(batch, altered) for batch in batches]
+
+    def noises(self, pictures: int) -> list[list[_Array]]:
+        """The families of features of about this many pictures of weather, engines and voices, in batches."""
+        return [self._noises(_NOISES_AT_ONCE) for _ in range(-(-pictures // _NOISES_AT_ONCE))]
+
+    def _one_after_another(self, clips: NDArray[np.intp], altered: bool) -> Pasted:
         powers, floors = zip(*(self._pasted(clip, altered) for clip in clips), strict=True)
         ends = np.cumsum([power.shape[1] for power in powers])
         starts = ends - [self._calls[clip].shape[1] for clip in clips]
@@ -60,27 +79,18 @@ class Pasting:
         places = np.repeat(np.arange(len(clips)), list(map(len, frames)))
         kept, by_frame = np.concatenate(frames), np.zeros((len(saliences), len(rises)), np.float32)
         by_frame[kept] = np.stack(floors)[places]
-        return (
+        return Pasted(
             describe_frames(rises, by_frame, kept, self._onnx),
             clips[places],
             np.array([saliences[own].max() for own in frames]),
         )
 
-    def noises(self, pictures: int) -> list[_Array]:
-        """The features of four frames from each of this many pictures of weather, engines and voices."""
+    def _noises(self, pictures: int) -> list[_Array]:
         grid, rng = self._levels, self._rng
-        white = self._white / self._white.mean(axis=1, keepdims=True)
-        power = weather(
-            white,
-            pictures,
-            _NOISE_COLUMNS,
-            grid.hop_s,
-            rng,
-            as_power(np.stack([*self._floors[: len(self._season) or None], *self._season])),
-        )
+        power = weather(self._grain, pictures, _NOISE_COLUMNS, grid.hop_s, rng, self._real_floors)
         edges_hz = band_edges_hz(grid.bands, grid.fmin_hz, grid.fmax_hz, grid.knee_hz)
         human = power[: pictures // 2]
-        sounds = engines_and_voices(white, len(human), _NOISE_COLUMNS, grid.hop_s, grid.window_s, edges_hz, rng)
+        sounds = engines_and_voices(self._grain, len(human), _NOISE_COLUMNS, grid.hop_s, grid.window_s, edges_hz, rng)
         human += sounds * np.median(human[:, :, ::8], axis=2).mean(axis=1)[:, None, None]
         power[np.arange(grid.bands) > self._last_bands(pictures)[:, None]] = 0
         rises, floors = zip(*map(above_background, as_decibels(power)), strict=True)

@@ -39,10 +39,8 @@ class StackedRidge(Learner):
         order = interleave_classes(training.labels, training.seed)
         folds, importance = training.folds[order], _importance(training)[order]
         features = training.runner.run(self.families, [training.clips[place] for place in order])
-        means = tuple(family[:LANDMARKS].mean(axis=0, dtype=np.float32) for family in features)
-        scales = tuple(inverse_deviations(family[:LANDMARKS]) for family in features)
         shares = np.divide(self.members, np.sum(self.members, axis=1, keepdims=True), dtype=np.float32)
-        kernels, landmarks = _member_kernels(features, means, scales, shares)
+        kernels, (means, scales, landmarks) = _member_kernels(features, shares)
         del features
 
         targets = training.targets[order] - np.float32(1 / len(training.classes))
@@ -80,14 +78,15 @@ def _is_linear(points: _Array) -> bool:
     return points.shape[1] > _LINEAR_FROM
 
 
-def _member_kernels(
-    features: list[_Array], means: tuple[_Array, ...], scales: tuple[_Array, ...], shares: _Array
-) -> tuple[list[_Array], list[_Array]]:
-    """Each member's (clips, landmarks) kernel, and each family's landmarks, which are its first clips."""
+def _member_kernels(features: list[_Array], shares: _Array) -> tuple[list[_Array], list[tuple[_Array, ...]]]:
+    """Each member's (clips, landmarks) kernel; and the families' means, scales and landmarks, from the first clips."""
     size = len(features[0])
-    kernels, landmarks = [np.zeros((size, min(size, LANDMARKS)), np.float32) for _ in shares], []
-    for family, mean, scale, own_shares in zip(features, means, scales, shares.T, strict=True):
-        landmarks.append(first := unit_length(standardised(family[:LANDMARKS], mean, scale)))
+    kernels, learned = [np.zeros((size, min(size, LANDMARKS)), np.float32) for _ in shares], []
+    for family, own_shares in zip(features, shares.T, strict=True):
+        first = family[:LANDMARKS].astype(np.float32, copy=False)
+        mean, scale = first.mean(axis=0), inverse_deviations(first)
+        first = unit_length(standardised(first, mean, scale))
+        learned.append((mean, scale, first))
         edges = [0, *range(LANDMARKS, size, _BLOCK), size]
         for rows in map(slice, edges, edges[1:]):
             points = unit_length(standardised(family[rows], mean, scale)) if rows.start else first
@@ -95,7 +94,7 @@ def _member_kernels(
             kernel = points @ first.T if linear else cosine_rbf(points, first, _GAMMA)
             for member in np.flatnonzero(own_shares):
                 kernels[member][rows] += own_shares[member] * (_LINEAR_SCALE if linear else 1) * kernel
-    return kernels, landmarks
+    return kernels, list(zip(*learned, strict=True))
 
 
 def _stacking_weights(

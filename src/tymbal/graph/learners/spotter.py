@@ -1,5 +1,6 @@
 """Learning to spot short calls in a recording, from clips of them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -7,7 +8,6 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d
 
 from tymbal.data.folds import interleave_classes
 from tymbal.data.marks import is_weather
@@ -27,6 +27,7 @@ _MAX_CLIPS = 3000  # with `_LANDMARKS`, this bounds the time that fitting takes
 _MIN_COPIES = 600  # of calls; few clips are each altered many times
 _LANDMARKS = 2048  # at most; half as many lose two points of cmAP, and are quicker to fit and to scan with
 _COMPONENTS = 256  # that the network's taps are reduced to; keeping all gains half a point
+_PROJECTED_FRAMES = 4000  # from which those are found; more take longer
 _RIDGE = 0.3
 _NOISE_PICTURES = 250, 750  # the fewest and the most; between those, one for every five copies of calls
 _NEGATIVE_WEIGHT = 0.5  # of a frame without a call; higher gives fewer false alarms, and misses fainter calls
@@ -35,7 +36,7 @@ _NOISE_FACTOR = 1.5  # on the highest salience in white noise: what does not exc
 _SURELY_NONE, _NEARBY_FRAMES = 0.1, 32  # a higher score or fewer frames would take more faint calls for noise
 _THRESHOLDS = 0.25, 0.6  # the range; lower finds more, with more false alarms
 _LOWEST_ALONE = 0.4  # without the classifier, which turns down many false alarms
-_BLOCK = 2048  # rows of the kernel computed at once
+_BLOCK = 512  # rows of the kernel computed at once
 
 
 class _Examples(NamedTuple):
@@ -63,7 +64,7 @@ class LearnSpotter(Learner):
     scores: Node
     cached: ClassVar[bool] = True
     reads_every_clip: ClassVar[bool] = False
-    revision = 3
+    revision = 4
 
     def fit(self, training: Training) -> Fit:
         rng = np.random.default_rng(training.seed)
@@ -73,14 +74,16 @@ class LearnSpotter(Learner):
         backgrounds = background_levels(self.levels, training)
         unlabelled = list(training.runner.map(self.levels.compute, training.unlabelled))
         pasting = Pasting(self.levels, self.onnx, clips, backgrounds, unlabelled, training.seed)
-        plain, sources, saliences = pasting.calls(np.arange(len(used)), altered=False)
+        plain = pasting.calls(np.arange(len(used)), altered=False)
         copies = np.resize(np.arange(len(used)), max(len(used), _MIN_COPIES - len(used)))
-        altered, more_sources, _ = pasting.calls(copies, altered=True)
+        pasted = plain + pasting.calls(copies, altered=True)
         noises = pasting.noises(int(np.clip((len(used) + len(copies)) // 5, *_NOISE_PICTURES)))
-        families = list(map(np.concatenate, zip(plain, altered, noises, strict=True)))
+        batches = [batch.families for batch in pasted] + noises
+        sources, both = (np.concatenate([batch.sources for batch in own]) for own in (plain, pasted))
+        saliences = np.concatenate([batch.saliences for batch in plain])
 
         holds = holds_call(training)[used]
-        means, projections = zip(*(_projection(family, rng) for family in families), strict=True)
+        means, projections = zip(*(_projection(family, rng) for family in zip(*batches, strict=True)), strict=True)
         # A class in which little stands out, such as a distant insect, must not be skipped.
         faintest = min((np.median(saliences[own]) for own in holds.T if own.any()), default=np.inf)
         frames = FrameFeatures(
@@ -91,8 +94,8 @@ class LearnSpotter(Learner):
             means=means,
             projections=projections,
         )
-        both = np.r_[sources, more_sources]
-        of_calls, of_noises = np.split(frames.project(families), [len(both)])
+        of_calls, of_noises = np.split(np.vstack([*map(frames.project, batches)]), [len(both)])
+        del plain, pasted, noises, batches
         weights = np.bincount(both)[both] ** -0.5  # so that long clips do not take over
         examples = _Examples(of_calls, holds[both].astype(np.float32), weights, training.folds[used][both])
         if not any(map(is_weather, compress(training.classes, map(np.any, holds.T)))):
@@ -117,7 +120,9 @@ class LearnSpotter(Learner):
         order = np.argsort(rng.exponential(size=len(examples.weights)) / examples.weights)  # heavier ones come sooner
         points, targets, weights, folds = _Examples._make(part[order] for part in examples)
         landmarks = points[: min(_LANDMARKS, len(points) // 4)]
-        kernel = np.vstack([frames.kernel(points[at : at + _BLOCK], landmarks) for at in range(0, len(order), _BLOCK)])
+        kernel = np.empty((len(points), len(landmarks)), np.float32)
+        for at in range(0, len(points), _BLOCK):
+            kernel[at : at + _BLOCK] = frames.kernel(points[at : at + _BLOCK], landmarks)
         penalties = (_RIDGE * weights.mean() / weights).astype(np.float32)
         coefficients, outputs = solve_ridge(kernel, targets, penalties, folds)
         labels = np.column_stack([targets, 1 - targets.sum(axis=1)]).argmax(axis=1)
@@ -138,6 +143,8 @@ def _far_from_calls(spotter: Spotter, levels: _Array) -> _Array:
 
     A call that the spotter misses is seldom alone, so this keeps most of them from being learned as noise.
     """
+    from scipy.ndimage import maximum_filter1d
+
     frames = spotter.frames.compute(levels)
     nearby = maximum_filter1d(spotter.compute(frames).max(axis=1), 1 + 2 * _NEARBY_FRAMES)
     return frames.points[nearby[frames.kept] < _SURELY_NONE]
@@ -163,9 +170,10 @@ def _some(frames: int, rng: np.random.Generator) -> NDArray[np.intp]:
     return np.sort(rng.permutation(frames)[:_MAX_SAMPLE_FRAMES])
 
 
-def _projection(family: _Array, rng: np.random.Generator) -> tuple[_Array, _Array]:
+def _projection(batches: Sequence[_Array], rng: np.random.Generator) -> tuple[_Array, _Array]:
     """A family's mean, and the matrix that scales it. A wide one becomes partly whitened principal components."""
-    sample = family[rng.permutation(len(family))[:4000]]
+    share = _PROJECTED_FRAMES / sum(map(len, batches))
+    sample = rng.permutation(np.vstack([batch[rng.random(len(batch)) < share] for batch in batches]))
     mean, deviation = sample.mean(axis=0), sample.std(axis=0)
     if len(mean) <= _COMPONENTS:  # a spectrum's quiet bands would be mostly noise if they were fully standardised
         return mean, np.diag(1 / (deviation + 3 * deviation.mean() + 1e-6))

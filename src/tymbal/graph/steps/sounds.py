@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tymbal import dsp
 from tymbal._common.errors import AudioError
 from tymbal._common.progress import log
 from tymbal._common.wording import count
 from tymbal.audio import Sound
 from tymbal.data.clips import Clip
-from tymbal.dsp import hpss, stft_magnitude
 from tymbal.dsp.profiles import call_band_hz, contrast_db, sketch
 from tymbal.dsp.provenance import bit_depth, filled_share, padded_with_background, steady_spectrum_db, unpadded
+from tymbal.dsp.spectrogram import stft_magnitude
 from tymbal.graph.node import Node, Step
 from tymbal.graph.route import Decode
 
@@ -91,6 +92,7 @@ class FillPadding(Step, kind="FillPadding"):
     """The sound with noise like its own background in place of digital silence at either end."""
 
     sound: Node
+    revision = 2
 
     def compute(self, sound: Sound) -> Sound:
         return Sound(padded_with_background(sound.samples), sound.rate_hz)
@@ -146,7 +148,7 @@ class Separate(Step, kind="Separate"):
     spectrum: Node
 
     def compute(self, spectrum: Spectrum) -> tuple[Spectrum, ...]:
-        return tuple(spectrum._replace(magnitude=part) for part in hpss(spectrum.magnitude))
+        return tuple(spectrum._replace(magnitude=part) for part in dsp.hpss(spectrum.magnitude))
 
 
 class Pick(Step, kind="Pick"):

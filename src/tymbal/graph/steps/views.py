@@ -35,25 +35,29 @@ class Foreground(Step, kind="Foreground"):
 
 
 class PooledTaps(Step, kind="PooledTaps"):
-    """A network's taps on a picture, with a row for each way of pooling them over time."""
+    """A network's taps on a picture and on its foreground, pooled over time: a (2, poolings, features) array."""
 
     picture: Node
     foreground: Node
     onnx: bytes
+    revision = 2
 
     def compute(self, picture: _Array, foreground: _Array) -> NDArray[np.float16]:
-        taps = np.concatenate(taps_by_tile(self.onnx, widened(picture)), axis=2)
-        return pool_over_time(taps, widened(foreground)).astype(np.float16)
+        picture, foreground = widened(picture), widened(foreground)
+        taps = np.vstack([np.dstack(taps_by_tile(self.onnx, each)) for each in (picture, foreground)])
+        pooled = pool_over_time(np.ascontiguousarray(taps.transpose(1, 2, 0)), foreground)
+        return np.array(np.split(pooled, 2, axis=2), np.float16).reshape(2, len(pooled), -1)
 
 
 class Pooling(BatchStep, kind="Pooling"):
     """One row of `PooledTaps`."""
 
     taps: Node
+    of_foreground: bool
     index: int
 
     def compute(self, taps: NDArray[np.float16]) -> NDArray[np.float16]:
-        return taps[:, self.index]
+        return taps[:, int(self.of_foreground), self.index]
 
 
 class BandStatistics(Step, kind="BandStatistics"):

@@ -90,7 +90,7 @@ def stacked(main: Levels, views: Sequence[tuple[Levels, bytes]], loudness: bool,
     subtracted: Member = {rhythm: 1, Modulation(picture=foreground): 1}
     clearest: Member = {}
     for levels, onnx in views:
-        plain, front = (_poolings(view(levels=levels), levels, onnx) for view in (ContrastStretch, Foreground))
+        plain, front = (_poolings(levels, onnx, of_foreground) for of_foreground in (False, True))
         share = 1 / len(views)
         whole |= {plain["mean"]: 3 * share}
         whole |= dict.fromkeys([plain["max"], plain["by row"], front["mean"], front["by row"]], share)
@@ -113,6 +113,6 @@ def embeddings_of(encoders: Sequence[Encoder], clips: pd.DataFrame) -> dict[str,
     return {name: encoded(encoder, clips) for name, encoder in by_name(encoders).items()}
 
 
-def _poolings(picture: Node, levels: Levels, onnx: bytes) -> dict[str, Node]:
-    taps = PooledTaps(picture=picture, foreground=Foreground(levels=levels), onnx=onnx)
-    return {name: Pooling(taps=taps, index=index) for index, name in enumerate(POOLINGS)}
+def _poolings(levels: Levels, onnx: bytes, of_foreground: bool) -> dict[str, Node]:
+    taps = PooledTaps(picture=ContrastStretch(levels=levels), foreground=Foreground(levels=levels), onnx=onnx)
+    return {name: Pooling(taps=taps, of_foreground=of_foreground, index=at) for at, name in enumerate(POOLINGS)}
