@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import tymbal
 from tymbal.audio import Sound
+from tymbal.data.events import find_events
 from tymbal.data.marks import ALL_CHECKED, Mark
 from tymbal.datasets.dataset import measure
 from tymbal.dsp.floors import against_floors, floors_db, humps_db
+from tymbal.dsp.similarity import cosine_rbf
 from tymbal.graph import detector
 from tymbal.graph.learners import frames
 from tymbal.graph.learners.boxing import with_boxes
@@ -23,9 +26,12 @@ from tymbal.graph.learners.drones import drone_weights
 from tymbal.graph.learners.targets import Recording, Targets
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
-from tymbal.graph.steps.calls import Candidates, FindCalls
+from tymbal.graph.steps.calls import CallScores, Candidates, FindCalls, _without_hopeless_classes
 from tymbal.graph.steps.levels import Levels
+from tymbal.graph.steps.likeness import HALF_LENGTH, as_points
 from tymbal.graph.steps.maps import CallMaps, Maps
+from tymbal.nets import runtime
+from tymbal.nets.kernel import regression_onnx, rounded
 
 GRID = Levels(sound=Decode(), hop_s=0.01, window_s=0.02, bands=64, fmin_hz=100.0, fmax_hz=4000.0, knee_hz=500.0)
 CLASSES = ["owl", "jay"]
@@ -60,6 +66,32 @@ def test_repeats_that_touch_are_split_unless_the_class_bridges_such_gaps():
     marks = [Mark(start, end, "jay", 1) for start, end in [(0.1, 0.203), (0.203, 0.31), (0.3, 0.4), (0.6, 0.7)]]
     assert_allclose(found_from(marks).starts, [0.1, 0.21, 0.312, 0.6], atol=0.002)
     assert_allclose(found_from(marks, bridged_s=0.05).ends, [0.4, 0.7], atol=0.001)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_leaving_out_hopeless_classes_loses_no_call_that_would_be_reported(seed):
+    rng, classes = np.random.default_rng(seed), 40
+    frames, likeness = rng.normal(rng.uniform(-6, 2, (classes, 1)), 1, (classes, 8)), rng.random((classes, 8))
+    likeness *= rng.random((classes, 1)) ** 2
+    maps = Maps(frames, rng.normal(4, 3, (classes, 128)), frames, np.zeros((64, 2)))
+    by_class = {"bridged_s": np.zeros(classes), "brief_s": np.full(classes, 0.05), "drones": np.zeros((classes, 64))}
+    every = replace(finder(), **by_class)
+    weights = (*rng.uniform(0, 0.3, 2), 2, 1, 1, 1)
+    scores = CallScores(candidates=every, hop_s=0.01, weights=weights, offset=-4, thresholds=(0.5,) * classes)
+    some = _without_hopeless_classes(scores, 0.3).candidates
+    found = [scores.compute(own.compute(maps, likeness)) for own in (every, some)]
+    reported = [find_events(own, np.full(classes, 0.3))[["start", "end", "label", "score"]].tolist() for own in found]
+    assert reported[0] == reported[1] != []
+    assert len(found[1].starts) < 0.7 * len(found[0].starts)
+
+
+def test_regression_in_8_bits_is_that_in_floats():
+    rng = np.random.default_rng(0)
+    points = as_points(*rng.standard_normal((2, 300, 16), np.float32) * np.geomspace(1, 0.05, 16, dtype=np.float32))
+    landmarks, coefficients = rounded(points[:200], HALF_LENGTH), rng.standard_normal((200, 3), np.float32)
+    expected = cosine_rbf(points, landmarks, 2) @ coefficients
+    (found,) = runtime.run(regression_onnx(landmarks, coefficients, 2, HALF_LENGTH), points)
+    assert_allclose(found, expected, atol=0.05 * expected.std())
 
 
 def test_a_lone_mark_says_only_that_its_class_ends_there():
@@ -117,6 +149,8 @@ def test_each_syllable_is_timed_and_boxed_at_any_gain_and_across_blocks(tmp_path
     assert_allclose(found[["start", "end"]], [call[:2] for call in calls], atol=0.008)
     assert_allclose(found[["low_hz", "high_hz"]], found["label"].map(BOXES_HZ).tolist(), rtol=0.15)
     assert len(model.detect(samples, rate_hz=8000, min_score=0)) == 2
+    after_silence = model.detect(np.pad(samples, (400 * 8000, 0)), rate_hz=8000)
+    assert_allclose(after_silence["start"] - 400, found["start"], atol=0.008)
 
     monkeypatch.setattr(detector, "BLOCK_SAMPLES", 1)
     numbers = ["start", "end", "score"]

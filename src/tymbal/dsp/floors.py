@@ -46,7 +46,8 @@ def humps_db(floors: _Array) -> _Array:
     [0.0, 0.0, 0.0, 3.0, 0.0, 0.0, 0.0]
     """
     reach = round(_FLANK_SHARE * len(floors))
-    lowest = sliding_window_view(np.pad(floors, ((reach, reach), (0, 0)), "edge"), reach + 1, axis=0).min(axis=-1)
+    padded = np.ascontiguousarray(np.pad(floors, ((reach, reach), (0, 0)), "edge"))
+    lowest = sliding_window_view(padded, reach + 1, axis=0).min(axis=-1)
     return floors - np.maximum(lowest[: len(floors)], lowest[reach:])
 
 
@@ -59,6 +60,6 @@ def against_floors(levels: _Array, floors: _Array) -> _Array:
     pictures = np.empty((2, *levels.shape), np.float32)
     rises = np.subtract(levels, floors, out=pictures[0])
     np.clip(rises, _LOWEST_DB, _HIGHEST_DB, out=rises)
-    rises /= _UNIT_DB
+    rises *= 1 / _UNIT_DB
     pictures[1] = (floors - floors.mean(axis=0)) / (2 * _UNIT_DB)
     return pictures

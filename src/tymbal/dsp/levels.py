@@ -3,12 +3,11 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 SILENCE_DB = -140.0  # the level given to digital silence: about the rounding noise of 24-bit audio
-_BLOCK_VALUES = 1 << 16  # columns are transformed in blocks that stay in the processor's cache
-_STRIP_BANDS = 32
+_BLOCK_VALUES = 3 << 16  # columns are transformed in blocks that stay in the processor's cache
+_STRIP_BANDS = 16
 _QUICK_SIXTEENTHS = (9, 10, 12, 15, 16)
 
 
@@ -43,28 +42,37 @@ def levels_on_grid(
     taper = (2 * n_fft * taper / taper.sum()).astype(np.float32)
     strips = _strips(n_fft // 2 + 1, rate_hz, bands, fmin_hz, fmax_hz, knee_hz)
 
-    padded = np.empty(len(samples) + window, np.float32)
-    before, after = window // 2, window // 2 + len(samples)
-    # Any constant offset is removed, and the ends are mirrored: a step there would look like a click.
-    np.subtract(samples, samples[:: 1 + len(samples) // 4099].mean(), out=padded[before:after])
-    edge = min(len(samples), window)
-    padded[:before] = np.pad(padded[before : before + edge], (before, 0), "reflect")[:before]
-    padded[after:] = np.pad(padded[after - edge : after], (0, window - before), "reflect")[edge:]
-    frames = sliding_window_view(padded, window)
+    offset = samples[:: 1 + len(samples) // 4099].mean()
 
     columns = max(round(len(samples) / rate_hz / hop_s), 1)
-    starts = np.minimum(np.rint((np.arange(columns) + 0.5) * hop_s * rate_hz).astype(np.intp), len(samples))
+    centres = np.minimum(np.rint((np.arange(columns) + 0.5) * hop_s * rate_hz).astype(np.intp), len(samples))
     power = np.empty((bands, columns), np.float32)
     block = max(_BLOCK_VALUES // n_fft, 1)
     tapered = np.zeros((min(block, columns), n_fft), np.float32)
     for at in range(0, columns, block):
-        some = starts[at : at + block]
-        np.multiply(frames[some], taper, out=tapered[: len(some), :window])
+        starts = centres[at : at + block] - window // 2
+        heard = _mirrored(samples, starts[0], starts[-1] + window) - offset
+        frames = np.ndarray((len(heard) - window + 1, window), heard.dtype, heard, strides=heard.strides * 2)
+        np.multiply(frames[starts - starts[0]], taper, out=tapered[: len(starts), :window])
         # NumPy stays in single precision only when it scales the result.
-        spectra = np.abs(np.fft.rfft(tapered[: len(some)], norm="forward")) ** 2
+        spectra = np.abs(np.fft.rfft(tapered[: len(starts)], norm="forward")) ** 2
         for rows, bins, weights in strips:
             np.matmul(weights, spectra[:, bins].T, out=power[rows, at : at + block])
     return as_decibels(power)
+
+
+def _mirrored(samples: NDArray[np.float32], first: int, stop: int) -> NDArray[np.float32]:
+    """A slice that may pass either end, where the sound is mirrored: a step there would look like a click.
+
+    >>> _mirrored(np.arange(4), -2, 3).tolist(), _mirrored(np.arange(4), 3, 8).tolist()
+    ([2, 1, 0, 1, 2], [3, 2, 1, 0, 1])
+    """
+    last = len(samples) - 1
+    if first >= 0 and stop <= len(samples):
+        return samples[first:stop]
+    beyond = np.arange(first, 0), np.arange(len(samples), stop)
+    before, after = (samples[last - abs(places % max(2 * last, 1) - last)] for places in beyond)
+    return np.concatenate([before, samples[max(first, 0) : stop], after])
 
 
 def band_edges_hz(bands: int, fmin_hz: float, fmax_hz: float, knee_hz: float) -> NDArray[np.float64]:
@@ -98,7 +106,7 @@ def band_weights(
 def _strips(
     bins: int, rate_hz: int, bands: int, fmin_hz: float, fmax_hz: float, knee_hz: float
 ) -> list[tuple[slice, slice, NDArray[np.float32]]]:
-    """The `band_weights` of a few bands at a time, on just the bins that they use, which takes a third of the time."""
+    """The `band_weights` of a few bands at a time, on just the bins that they use, which is several times as quick."""
     weights, strips = band_weights(bins, rate_hz, bands, fmin_hz, fmax_hz, knee_hz), []
     for rows in (slice(first, first + _STRIP_BANDS) for first in range(0, bands, _STRIP_BANDS)):
         used = np.flatnonzero(weights[rows].any(axis=0))

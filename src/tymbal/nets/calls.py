@@ -84,7 +84,10 @@ class CallNetwork(Classifier):
     """
 
     # How the names of the nodes that gain from 8 bits start, once exported. The first layer has too few channels to.
-    COSTLY = (*(f"/trunk/early/early.{layer}" for layer in (1, 2, 3)), "/trunk/late", "/frames")
+    COSTLY = (
+        *(f"/trunk/early/early.{layer}" for layer in (1, 2, 3)),
+        *("/trunk/late", "/frames", "/from_early/from_early.0", "/columns/columns"),
+    )
 
     def __init__(self, trunk: QuickTrunk, bands: int, classes: int) -> None:
         super().__init__()

@@ -61,7 +61,7 @@ class TuneFrames(Learner):
     pretrained: Pretrained
     steps: int
     costly: ClassVar[bool] = True
-    revision = 4
+    revision = 5
 
     @portion(0.9)  # quantising and the regressions take the rest
     def fit(self, training: Training) -> Fit:
@@ -151,7 +151,7 @@ class TuneFrames(Learner):
 
 
 def _quantised(step: CallMaps, network: "CallNetwork", crops: Crops) -> CallMaps:
-    """With the network's trunk in 8 bits, unless that fits fresh training crops clearly worse."""
+    """With most of the network in 8 bits, unless that fits fresh training crops clearly worse."""
     from tymbal.nets.export import quantised
 
     rng = np.random.default_rng(0)

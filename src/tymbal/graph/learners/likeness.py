@@ -10,13 +10,14 @@ from tymbal.graph.learners.kernels import inverse_deviations, principal_axes, so
 from tymbal.graph.learners.targets import Recording, Targets
 from tymbal.graph.runner import Runner
 from tymbal.graph.steps.frames import sigmoid
-from tymbal.graph.steps.likeness import GAMMA, Likeness, as_points, surroundings
+from tymbal.graph.steps.likeness import HALF_LENGTH, Likeness, as_points, surroundings
 from tymbal.graph.steps.maps import CallMaps
 
 _Array = NDArray[np.float32]
 # Judgements, developed on nips4b ("Timed events" in docs/benchmarks.md).
 _FRAMES = 8000  # that are learned from; more fit closer, and slow training
 _LANDMARKS, _COMPONENTS = 3000, 128  # likewise, and they slow scans too
+_GAMMA = 2  # of the kernel; higher trusts only closer matches
 _RIDGE = 0.03
 _EMPTY_WEIGHT = 0.05  # of a frame without a call, where that of a lone short call has about 0.7
 
@@ -25,6 +26,8 @@ def fit_likeness(
     maps: CallMaps, recordings: Sequence[Recording], classes: Sequence[str], runner: Runner, seed: int
 ) -> Likeness:
     """From a sample of the frames of which anything is known. For the rest of those, the network's word is taken."""
+    from tymbal.nets.kernel import regression_onnx, rounded
+
     targets = [Targets(own.marks, classes, maps.levels.hop_s, own.levels.shape[1]) for own in recordings]
     chosen, weights = _sample(_weights(targets), np.random.default_rng(seed))
     ends = np.cumsum([own.frames for own in targets])
@@ -42,12 +45,11 @@ def fit_likeness(
 
     mean, scales = own[:_LANDMARKS].mean(axis=0), inverse_deviations(own[:_LANDMARKS])
     axes = np.ascontiguousarray(scales[:, None] * principal_axes((own[:_LANDMARKS] - mean) * scales)[:, :_COMPONENTS])
-    points = as_points((own - mean) @ axes, (around - mean) @ axes)
-    kernel = cosine_rbf(points, points[:_LANDMARKS], GAMMA)
+    points = rounded(as_points((own - mean) @ axes, (around - mean) @ axes), HALF_LENGTH)
+    kernel = cosine_rbf(points, points[:_LANDMARKS], _GAMMA)
     coefficients, _ = solve_ridge(kernel, wanted, _RIDGE / weights, np.zeros(len(points), np.intp))
-    return Likeness(
-        maps=maps, mean=mean, axes=axes, landmarks=points[:_LANDMARKS], coefficients=np.ascontiguousarray(coefficients)
-    )
+    onnx = regression_onnx(points[:_LANDMARKS], coefficients, _GAMMA, HALF_LENGTH)
+    return Likeness(maps=maps, mean=mean, axes=axes, onnx=onnx)
 
 
 def _weights(targets: Sequence[Targets]) -> _Array:

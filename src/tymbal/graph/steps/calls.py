@@ -1,6 +1,8 @@
 """Finding each call, with its start and its end, in a network's maps of a recording."""
 
 import math
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +25,8 @@ _EDGE = 0.6  # a call ends where its columns' probability falls to this share of
 _LEAST_EDGE = 0.05
 _VALLEY = 0.8  # a dip to this share of the peaks on either side parts two calls; higher splits single ones too
 _VALLEY_REACH = 4  # the columns within which those peaks lie
+_KINDS_OF_EVIDENCE = 6  # that `FindCalls` gives
+_ROUNDING = 1e-3  # allowed for in a sum of evidence
 
 
 class Candidates(NamedTuple):
@@ -49,10 +53,12 @@ class FindCalls(Step, kind="FindCalls"):
     bridged_s: NDArray[np.float64]  # for each class, the gap below which two runs are one call
     brief_s: NDArray[np.float64]  # for each class, the length of its briefer calls
     drones: _Array  # (classes, bands) weights on the humps, which give 1 for a faint drone; all 0 for other classes
+    hurdle: tuple[float, float, float] = (0, 0, 0)  # weights on a class's best logit and likeness, and the sum it needs
 
     def compute(self, maps: Maps, likeness: _Array) -> Candidates:
         levels = self.maps.levels
-        near = np.flatnonzero(maps.frames.max(axis=1) > _LEAST_LOGIT)
+        best = np.array([maps.frames.max(axis=1), as_evidence(likeness.max(axis=1))])
+        near = np.flatnonzero((best[0] > _LEAST_LOGIT) & (self.hurdle[:2] @ best >= self.hurdle[2]))
         frames, chances = maps.frames[near], sigmoid(maps.columns[near])
         rows, firsts, stops, edges = _runs(frames, chances, self.bridged_s[near] / levels.hop_s)
         starts_s, ends_s = edges * levels.hop_s
@@ -94,8 +100,8 @@ class CallScores(Step, Scanner, kind="CallScores"):
 
     @property
     def grid(self) -> BlockGrid:
-        step_s, own = FLOOR_COLUMNS * self.hop_s, FLOOR_REACH + NEARBY_FRAMES * FRAME_COLUMNS / FLOOR_COLUMNS
-        return BlockGrid(step_s, margin=math.ceil(max(own, self.context_s / step_s)))
+        step_s, nearby = FLOOR_COLUMNS * self.hop_s, NEARBY_FRAMES * FRAME_COLUMNS / FLOOR_COLUMNS
+        return BlockGrid(step_s, margin=math.ceil(max(FLOOR_REACH + 1, nearby, self.context_s / step_s)))
 
     @property
     def tolerance_s(self) -> float:
@@ -103,15 +109,15 @@ class CallScores(Step, Scanner, kind="CallScores"):
 
     def score(self, block: Block, classifier: Node, min_score: float) -> ScoredSpans:
         """A call that crosses into the next block is cut there, and its parts touch. All other time scores 0."""
-        (spans,) = run_clip((self,), Clip(block.sound, "a block"))
         first_s, last_s = np.array([block.first_s, block.last_s]) + self.grid.step_s / 2
         first_s, last_s = first_s if block.first_s > 0 else 0, min(last_s, block.sound.duration_s)
+        nothing = ScoredSpans(np.array([first_s]), np.array([last_s]), np.zeros((1, len(self.thresholds)), np.float32))
+        if not (block.sound.samples[::1000].any() or block.sound.samples.any()):  # as in most of a triggered recording
+            return nothing
+        (spans,) = run_clip((_without_hopeless_classes(self, min_score),), Clip(block.sound, "a block"))
         spans = spans._replace(starts=np.maximum(spans.starts, first_s), ends=np.minimum(spans.ends, last_s))
         spans = spans.take((spans.starts < spans.ends) & (spans.scores.max(axis=1) >= min_score))
-        if min_score > 0:
-            return spans
-        nothing = ScoredSpans(np.array([first_s]), np.array([last_s]), np.zeros((1, len(self.thresholds)), np.float32))
-        return joined([nothing, spans])
+        return spans if min_score > 0 else joined([nothing, spans])
 
 
 class BestCall(Step, kind="BestCall"):
@@ -121,6 +127,24 @@ class BestCall(Step, kind="BestCall"):
 
     def compute(self, calls: ScoredSpans) -> NDArray[np.float64]:
         return calls.scores.max(axis=0, initial=0).astype(np.float64)
+
+
+@lru_cache(maxsize=4)
+def _without_hopeless_classes(scores: CallScores, min_score: float) -> Node:
+    """The same scores, from a search of only those classes whose best frames could reach `min_score`.
+
+    The rest of the network's evidence is never above 0. An encoder's has no such limit.
+    """
+    if not 0 < min_score < 1 or len(scores.weights) > _KINDS_OF_EVIDENCE:
+        return scores
+    needed = math.log(min_score / (1 - min_score)) - scores.offset - _ROUNDING
+
+    def with_hurdle(node: Node) -> Node:
+        if isinstance(node, FindCalls):
+            return replace(node, hurdle=(scores.weights[0], scores.weights[2], needed))
+        return node.with_inputs(with_hurdle)
+
+    return with_hurdle(scores)
 
 
 def as_evidence(outputs: _Array) -> _Array:
@@ -149,8 +173,8 @@ def _valleys(chances: _Array, likely: NDArray[np.bool_]) -> tuple[NDArray[np.int
     inner = chances[:, 1:-1]
     dips = likely[:, 1:-1] & (inner < chances[:, :-2]) & (inner <= chances[:, 2:])
     rows, places = np.divmod(np.flatnonzero(dips), max(dips.shape[1], 1))  # much quicker than `nonzero`
-    reaches = (places[:, None] + 1 + side * np.arange(_VALLEY_REACH + 1) for side in (-1, 1))
-    rims = np.minimum(*(chances[rows[:, None], own.clip(0, chances.shape[1] - 1)].max(axis=1) for own in reaches))
+    reaches = (places + 1 + side * np.arange(1, _VALLEY_REACH + 1)[:, None] for side in (-1, 1))
+    rims = np.minimum(*(chances[rows, own.clip(0, chances.shape[1] - 1)].max(axis=0) for own in reaches))
     deep = inner[rows, places] < _VALLEY * rims
     return rows[deep], places[deep] + 1
 

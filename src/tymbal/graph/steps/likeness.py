@@ -3,16 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tymbal.dsp.similarity import cosine_rbf, unit_length
+from tymbal.dsp.similarity import unit_length
 from tymbal.graph.node import Step
 from tymbal.graph.steps.frames import nearby_means, sigmoid
 from tymbal.graph.steps.maps import CallMaps, Maps
+from tymbal.nets import runtime
 
 _Array = NDArray[np.float32]
 _BATCH = 256  # frames that are compared at once, which bounds the memory used
+HALF_LENGTH = 0.5**0.5  # of each half of a point
 # Judgements, developed on the sets under "Timed events" in docs/benchmarks.md. Stored models depend on them.
 NEARBY_FRAMES = 20  # on either side; more tells singers with many phrases apart better, and widens a scan's margins
-GAMMA = 2  # of the kernel; higher trusts only closer matches
 _QUIET_WEIGHT = 0.02  # of a frame without a call in its neighbours' surroundings, so that a lone call still fills them
 _COMPARED_FROM = -2.5  # the logit from which a frame is compared; lower ranks fainter calls, and slows a scan
 
@@ -26,8 +27,8 @@ class Likeness(Step, kind="Likeness"):
     maps: CallMaps
     mean: _Array  # (features,)
     axes: _Array  # (features, components)
-    landmarks: _Array  # (landmarks, 2 * components)
-    coefficients: _Array  # (landmarks, classes)
+    onnx: bytes  # the regression, from (frames, 2 * components) points
+    revision = 2
 
     def compute(self, maps: Maps) -> _Array:
         likeness, heard = np.zeros_like(maps.frames), np.flatnonzero(maps.frames.max(axis=0) > _COMPARED_FROM)
@@ -35,7 +36,7 @@ class Likeness(Step, kind="Likeness"):
             components = maps.features.T @ self.axes - self.mean @ self.axes
             points = as_points(components, surroundings(components, maps.frames))
             for some in np.array_split(heard, -(-len(heard) // _BATCH)):
-                likeness[:, some] = (cosine_rbf(points[some], self.landmarks, GAMMA) @ self.coefficients).T
+                likeness[:, some] = runtime.run(self.onnx, points[some])[0].T
         return likeness
 
 
@@ -46,4 +47,4 @@ def surroundings(features: _Array, logits: _Array) -> _Array:
 
 def as_points(own: _Array, around: _Array) -> _Array:
     """Rows of length 1, in which a frame and its surroundings count alike."""
-    return np.hstack([unit_length(own), unit_length(around)]) * np.float32(0.5**0.5)
+    return np.hstack([unit_length(own), unit_length(around)]) * np.float32(HALF_LENGTH)

@@ -13,7 +13,7 @@ from tymbal.graph.steps.levels import SOUNDLESS_DB, Levels
 from tymbal.nets import runtime
 
 _Array = NDArray[np.float32]
-_TILE = 20  # stretches of `FLOOR_COLUMNS` that are run at once; more would not stay in the processor's cache
+_TILE = 45  # stretches of `FLOOR_COLUMNS` that are run at once; more take memory, and fewer spend more on overlap
 _SILENT_LOGIT = -30
 
 
