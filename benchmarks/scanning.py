@@ -1,14 +1,15 @@
 """`detect` as a whole process, against BirdNET 2.4 and against itself."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import soundfile
 from peer import birdnet_seconds
-from timing import Usage, run_python
+from timing import Usage, best_seconds, median_usage, run_python
 
 import tymbal
 
@@ -18,7 +19,10 @@ MANY = 100_000
 
 def joined(table: Path, rate_hz: int) -> np.ndarray:
     """Every recording of a set, end to end."""
-    files = pd.read_csv(table)["file"].unique()
+    return end_to_end(table, pd.read_csv(table)["file"].unique(), rate_hz)
+
+
+def end_to_end(table: Path, files: Iterable[str], rate_hz: int) -> np.ndarray:
     return np.concatenate([tymbal.audio.read(table.parent / file).resampled(rate_hz).samples for file in files])
 
 
@@ -31,44 +35,72 @@ def write(path: Path, samples: np.ndarray, seconds: int, rate_hz: int = RATE_HZ)
     return path
 
 
+def quiet_night(table: Path) -> np.ndarray:
+    """The recordings without calls end to end, and one with calls after each twelve, which is about every minute."""
+    rows = pd.read_csv(table)
+    is_empty = rows["label"] == "background"
+    empty, others = rows["file"][is_empty].tolist(), rows["file"][~is_empty].unique()
+    files = [file for at in range(0, len(empty), 12) for file in [*empty[at : at + 12], others[at]]]
+    return end_to_end(table, files, RATE_HZ)
+
+
+def detect(scratch: Path, model: str, audio: Path, *options: object, again: bool = False) -> Usage:
+    if not again:
+        shutil.rmtree(scratch / "survey", ignore_errors=True)
+    arguments = [scratch / model, audio, "-o", scratch / "survey", *options]
+    return run_python(scratch / "cache", "-m", "tymbal", "detect", *arguments)
+
+
+def decoding_seconds(file: Path) -> float:
+    """Processor time for soundfile alone to read it."""
+    return best_seconds(lambda: sum(map(len, soundfile.blocks(file, 2**18, dtype="float32"))), repeats=1)
+
+
 def measure(events: Path, short_calls: Path, bats: Path, birdnet: Path, scratch: Path) -> Iterator[str]:
-    def detect(model: str, audio: Path, workers: int = 1, again: bool = False) -> Usage:
-        if not again:
-            shutil.rmtree(scratch / "survey", ignore_errors=True)
-        arguments = [scratch / model, audio, "-o", scratch / "survey", "--workers", workers]
-        return run_python(scratch / "cache", "-m", "tymbal", "detect", *arguments)
-
-    def against_birdnet(name: str, usage: Usage, peer_s: float) -> str:
-        return f"{name:42}{usage}; BirdNET {peer_s:5.2f} s CPU: {peer_s / usage.cpu_s:4.1f} times its speed"
-
     for name, table in {"events": events, "short calls": short_calls, "bats": bats}.items():
         usage = run_python(scratch / "cache", "-m", "tymbal", "train", table, "-o", scratch / name)
         yield f"{'train ' + name:42}{usage}"
+    yield from against_birdnet(events, birdnet, scratch)
+    yield from at_scale(events, bats, scratch)
+
+
+def against_birdnet(events: Path, birdnet: Path, scratch: Path) -> Iterator[str]:
+    def row(name: str, run: Callable[[], Usage], peer_s: float) -> str:
+        usage = median_usage(run)
+        return f"{name:42}{usage}; BirdNET {peer_s:5.2f} s CPU: {peer_s / usage.cpu_s:4.1f} times its speed"
+
     dawn = joined(events, RATE_HZ)
     hour = write(scratch / "hour.wav", dawn, 3600)
     peer_s = birdnet_seconds(birdnet, [hour])
-    yield against_birdnet("an hour of WAV", detect("events", hour), peer_s)
-    script = f"import tymbal; tymbal.load({str(scratch / 'events')!r}).detect({str(hour)!r}, workers=1)"
-    yield against_birdnet("  from Python", run_python(scratch / "cache", "-c", script), peer_s)
-    yield against_birdnet("  on two workers", detect("events", hour, 2), peer_s)
-    yield against_birdnet("  with the model of short calls", detect("short calls", hour), peer_s)
-    for name, rate_hz in [("a.flac", 32_000), ("a.mp3", 44_100), ("a.wav", 250_000)]:
-        file = write(
-            scratch / name, tymbal.Sound(dawn[: 300 * RATE_HZ], RATE_HZ).resampled(rate_hz).samples, 1200, rate_hz
-        )
-        title = f"20 minutes of {file.suffix[1:].upper()} at {rate_hz:,} Hz"
-        yield against_birdnet(title, detect("events", file), birdnet_seconds(birdnet, [file]))
+    yield row("an hour of dense WAV", partial(detect, scratch, "events", hour), peer_s)
+    script = f"import tymbal; tymbal.load({str(scratch / 'events')!r}).detect({str(hour)!r})"
+    yield row("  from Python", partial(run_python, scratch / "cache", "-c", script), peer_s)
+    yield row("  on one worker", partial(detect, scratch, "events", hour, "--workers", 1), peer_s)
+    yield row("  with the model of short calls", partial(detect, scratch, "short calls", hour), peer_s)
+    write(hour, quiet_night(events), 3600)
+    yield row("an hour of a quiet night", partial(detect, scratch, "events", hour), peer_s)
+    yield row("  with the model of short calls", partial(detect, scratch, "short calls", hour), peer_s)
+    for name, rate_hz, minutes in [("a.flac", 48_000, 60), ("a.mp3", 44_100, 60), ("a.wav", 250_000, 20)]:
+        samples = tymbal.Sound(dawn[: 300 * RATE_HZ], RATE_HZ).resampled(rate_hz).samples
+        file = write(scratch / name, samples, 60 * minutes, rate_hz)
+        title = f"{minutes} minutes of {file.suffix[1:].upper()} at {rate_hz:,} Hz"
+        yield row(title, partial(detect, scratch, "events", file), birdnet_seconds(birdnet, [file]))
+        yield f"  decoding alone takes {decoding_seconds(file):.2f} s CPU"
+        file.unlink()
 
+
+def at_scale(events: Path, bats: Path, scratch: Path) -> Iterator[str]:
+    dawn = joined(events, RATE_HZ)
     for number in range(12):
         write(scratch / "twelve" / f"{number}.wav", np.roll(dawn, number * 187 * RATE_HZ), 600)
-    one, two = (min(detect("events", scratch / "twelve", workers) for _ in range(3)) for workers in (1, 2))
-    yield f"{'twelve files of 10 minutes':42}{one}"
-    yield f"{'  on two workers':42}{two}; {one.wall_s / two.wall_s:.2f} times as fast (each the best of three)"
-    yield f"{'10 minutes':42}{detect('events', scratch / 'twelve' / '0.wav')}"
-    yield f"{'10 hours':42}{detect('events', long := write(scratch / 'long.wav', dawn, 36_000))}"
+    one, two = (median_usage(partial(detect, scratch, "events", scratch / "twelve", "--workers", n)) for n in (1, 2))
+    yield f"{'twelve files of 10 minutes, one worker':42}{one}"
+    yield f"{'  on two workers':42}{two}; {one.wall_s / two.wall_s:.2f} times as fast"
+    long = write(scratch / "long.wav", dawn, 36_000)
+    yield f"{'10 hours':42}{median_usage(partial(detect, scratch, 'events', long))}"
     long.unlink()
 
-    usage = detect("bats", write(scratch / "bats.wav", joined(bats, 384_000), 60, 384_000))
+    usage = median_usage(partial(detect, scratch, "bats", write(scratch / "b.wav", joined(bats, 384_000), 60, 384_000)))
     yield f"{'a minute of bat calls end to end, 384 kHz':42}{usage}; {60 / usage.cpu_s:.1f} s of audio per CPU s"
 
     second = (dawn[:RATE_HZ] * 32767).astype(np.int16)
@@ -76,5 +108,6 @@ def measure(events: Path, short_calls: Path, bats: Path, birdnet: Path, scratch:
         second[:2] = divmod(number, 1000)  # or they would be duplicates
         (folder := scratch / "many" / str(number // 1000)).mkdir(parents=True, exist_ok=True)
         soundfile.write(folder / f"{number}.wav", second, RATE_HZ)
-    yield f"{f'{MANY:,} files of 1 s, on two workers':42}{detect('events', scratch / 'many', 2)}"
-    yield f"{'  resumed':42}{detect('events', scratch / 'many', 2, again=True)}"
+    usage = detect(scratch, "events", scratch / "many", "--workers", 2)
+    yield f"{f'{MANY:,} files of 1 s, on two workers':42}{usage}; {usage.cpu_s / usage.wall_s:.2f} cores used"
+    yield f"{'  resumed':42}{detect(scratch, 'events', scratch / 'many', again=True)}"

@@ -1,6 +1,7 @@
 """Timing a call on one thread, or a command as a whole process."""
 
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -36,6 +37,11 @@ def best_seconds(call: Callable[[], object], repeats: int = 5) -> float:
             call()
             times.append(time.process_time() - start)
     return min(times[1:])
+
+
+def median_usage(run: Callable[[], Usage], repeats: int = 3) -> Usage:
+    """The median of each figure over several runs."""
+    return Usage(*map(statistics.median, zip(*(run() for _ in range(repeats)), strict=True)))
 
 
 def run_python(cache: Path, *arguments: object) -> Usage:

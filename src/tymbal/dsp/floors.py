@@ -46,7 +46,7 @@ def humps_db(floors: _Array) -> _Array:
     [0.0, 0.0, 0.0, 3.0, 0.0, 0.0, 0.0]
     """
     reach = round(_FLANK_SHARE * len(floors))
-    padded = np.ascontiguousarray(np.pad(floors, ((reach, reach), (0, 0)), "edge"))
+    padded = floors.take(np.arange(-reach, len(floors) + reach), axis=0, mode="clip")
     lowest = sliding_window_view(padded, reach + 1, axis=0).min(axis=-1)
     return floors - np.maximum(lowest[: len(floors)], lowest[reach:])
 

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
@@ -42,6 +43,10 @@ class Detector(Bundle, kind="Detector"):
         if shapes != ((size, 3), (size,), size):
             raise ModelError("its parts do not fit together")
 
+    @cached_property
+    def _is_background(self) -> list[bool]:
+        return [*map(is_background, self.classes)]
+
     @property
     def reported(self) -> list[str]:
         return [name for name in self.classes if not is_background(name)]
@@ -49,7 +54,7 @@ class Detector(Bundle, kind="Detector"):
     def thresholds(self, min_score: float | None = None) -> NDArray[np.float64]:
         """The score from which each class is reported: its own, or `min_score`. Background never is."""
         own = self.scanner.thresholds if min_score is None else min_score
-        return np.where([*map(is_background, self.classes)], math.inf, own)
+        return np.where(self._is_background, math.inf, own)
 
     def with_overlap(self, overlap: float | None) -> Self:
         return self if overlap is None else replace(self, scanner=self.scanner.with_overlap(overlap))

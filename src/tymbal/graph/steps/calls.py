@@ -76,7 +76,7 @@ class FindCalls(Step, kind="FindCalls"):
         return Candidates(starts_s, ends_s, labels, bands_hz, np.column_stack(evidence).astype(np.float32))
 
     def _droning(self, floors: _Array, labels: NDArray[np.intp], columns: NDArray[np.intp]) -> NDArray[Any]:
-        if not (drones := np.isin(labels, self.drones.nonzero()[0])).any():
+        if not (drones := self.drones.any(axis=1)[labels]).any():
             return np.ones(len(labels))
         return np.where(drones, (self.drones @ humps_db(floors))[labels, columns // FLOOR_COLUMNS], 1)
 
@@ -157,7 +157,7 @@ def _runs(frames: _Array, chances: _Array, bridged: NDArray[Any]) -> tuple[NDArr
     columns = chances.shape[1]
     highest = _of_neighbours(np.maximum.reduceat(chances, np.arange(0, columns, FRAME_COLUMNS), axis=1))
     edges = np.where(_of_neighbours(frames) > _LEAST_LOGIT, np.clip(_EDGE * highest, _LEAST_EDGE, 0.5), 2)
-    above = np.pad(chances - np.repeat(edges, FRAME_COLUMNS, axis=1)[:, :columns], ((0, 0), (1, 1)), "edge")
+    above = _with_ends_repeated(chances - np.repeat(edges, FRAME_COLUMNS, axis=1)[:, :columns])
     above[:, 1:-1][_valleys(chances, above[:, 1:-1] > 0)] = -0.1
     above[:, [0, -1]] = -np.abs(above[:, [0, -1]])
     rows, places = np.divmod(np.flatnonzero(np.diff(above > 0)), columns + 1)
@@ -181,8 +181,12 @@ def _valleys(chances: _Array, likely: NDArray[np.bool_]) -> tuple[NDArray[np.int
 
 def _of_neighbours(values: _Array) -> _Array:
     """The highest of each frame's value and of those beside it."""
-    padded = np.pad(values, ((0, 0), (1, 1)), "edge")
+    padded = _with_ends_repeated(values)
     return np.maximum(np.maximum(padded[:, :-2], padded[:, 2:]), values)
+
+
+def _with_ends_repeated(values: _Array) -> _Array:
+    return np.concatenate([values[:, :1], values, values[:, -1:]], axis=1)
 
 
 def _over_runs(join: np.ufunc, values: _Array, rows: NDArray[Any], firsts: NDArray[Any], stops: NDArray[Any]) -> _Array:

@@ -100,7 +100,8 @@ def context(logits: _Array) -> _Array:
 def nearby_means(values: _Array, weights: _Array, reach: int) -> _Array:
     """The weighted mean of (frames, any) values within so many frames of each."""
     frames, weighted = np.arange(len(values)), np.column_stack([weights, weights[:, None] * values])
-    totals = np.pad(weighted, ((1, 0), (0, 0))).cumsum(axis=0, dtype=np.float64)
+    totals = np.zeros((1 + len(frames), weighted.shape[1]))
+    np.cumsum(weighted, axis=0, dtype=np.float64, out=totals[1:])
     sums = totals[np.minimum(frames + reach + 1, len(frames))] - totals[np.maximum(frames - reach, 0)]
     return (sums[:, 1:] / sums[:, :1]).astype(np.float32)
 
