@@ -1,6 +1,8 @@
 """Boxes are kept as Raven tables that `train` reads, and the user's own files stay as they are."""
 
 import math
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -108,3 +110,28 @@ def test_boxes_follow_their_sound_and_not_its_name(project, season):
     assert "the boxes in 1 table" in Listing(project).findings()["recordings"]["problems"][0]
     with pytest.raises(tymbal.TymbalError, match="no labels yet"):
         Labels(project).rows()
+
+
+def test_boxes_follow_a_renamed_file_unless_two_hold_its_sound(project, season):
+    change(project, NORTH, added=[WREN])
+    renamed = (season.parent / NORTH).rename(season / "north" / "dawn.wav")
+    copy = Path(shutil.copy(renamed, season / "south" / "dusk.wav"))
+    look(project)
+    assert "the boxes in 1 table" in Listing(project).findings()["recordings"]["problems"][-1]
+    copy.unlink()
+    look(project)
+    assert boxes(project, "season/north/dawn.wav") == [WREN] and not boxes(project, SOUTH)
+    assert [clip.source for clip in tymbal.read_data(project.folder / "boxes").clips] == [renamed]
+
+
+def test_a_table_that_was_added_to_in_raven_is_kept(project):
+    change(project, NORTH, added=[WREN])
+    change(project, NORTH, added=[CHECKED])
+    assert not (project.folder / "replaced").exists()
+    (table,) = (project.folder / "boxes").iterdir()
+    lines = zip(table.read_text(encoding="utf-8").splitlines(), ["Notes", "windy", "far off"], strict=True)
+    table.write_text(edited := "".join(f"{line}\t{note}\n" for line, note in lines), encoding="utf-8")
+    labels = Labels(project)
+    assert labels.change(Listing(project).entry(NORTH), [CHECKED], [])[1] == [WREN]
+    assert (project.folder / "replaced" / table.name).read_text(encoding="utf-8") == edited
+    assert f"replaced/{table.name}" in labels.notices[0]

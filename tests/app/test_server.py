@@ -8,6 +8,7 @@ import pytest
 import typer
 
 import tymbal
+from tymbal.app import planning
 from tymbal.app.listing import Listing
 from tymbal.app.looking import look
 from tymbal.app.project import Project
@@ -81,6 +82,41 @@ def test_a_survey_follows_its_recordings_and_lends_its_detections(client, projec
     client.post(f"{client.root}api/jobs/search", json={"survey": "mine", "detection": shown[0]["id"]})
     (example,) = client.get(f"{client.root}api/project").json["jobs"][0]["arguments"]["examples"]
     assert (example["file"], example["end"]) == (str(season.parent / query["name"]), shown[0]["end"])
+
+
+def test_a_zero_in_the_export_where_a_call_is_labelled_is_pointed_out(client, project, season, model_file):
+    (season / "calls.csv").write_text("file,label,start,end\nsouth/20260501_050000.wav,owl,1,2\n", encoding="utf-8")
+    project.add("labels", season / "calls.csv")
+    look(project)
+    box = {"start": 1, "end": 2, "low_hz": 3000, "high_hz": 5000, "label": "wren"}
+    client.post(f"{client.root}api/recording/boxes", query_string={"name": NORTH}, json={"add": [box]})
+    for survey, min_score in {"none": 1, "all": 0}.items():
+        tymbal.load(model_file).detect(
+            season, project.folder / "surveys" / survey, min_score=min_score, day_starts="12:00"
+        )
+        tymbal.review.export(project.folder / "surveys" / survey, thresholds={"wren": min_score, "owl": min_score})
+
+    def missed(survey, species):
+        return client.get(f"{client.root}api/exports/{survey}", query_string={"species": species}).json["missed"]
+
+    assert (missed("none", "wren"), missed("none", "owl")) == ([["north", "2026-04-30"]], [["south", "2026-04-30"]])
+    assert missed("all", "wren") == []
+
+
+def test_the_command_for_the_labels_repeats_each_negative(project, season):
+    project.add("labels", season)
+    project.set_options({"negative": "wind, rejected", "partial": True, "day_starts": "12:00"})
+    assert planning.looking(project).command.endswith(" --negative wind --negative rejected --partial")
+
+
+def test_a_pasted_path_is_picked_if_it_is_a_file_of_the_kind_wanted(client, season):
+    (season / "dawn.wav.data").touch()
+    (season / "tables.csv").mkdir()
+    answers = [
+        client.get("/api/folders", query_string={"path": season / name, "kind": kind}).json
+        for name, kind in [("dawn.wav.data", "labels"), ("tables.csv", "labels"), ("dawn.wav.data", "")]
+    ]
+    assert answers[0] == {"file": str(season / "dawn.wav.data")} and "entries" in answers[1] and "error" in answers[2]
 
 
 def test_each_job_shows_a_command_that_parses_and_writes_in_the_project(client, project, season, model_file):

@@ -52,6 +52,12 @@ def table_name(recording: str) -> str:
     return f"{stem_of(recording)}.{_key(recording, file_stamp(recording))}{ENDING}"
 
 
+def stem_and_key(table: str) -> tuple[str, str]:
+    """The parts of a `table_name`."""
+    stem, _, key = table.removesuffix(ENDING).rpartition(".")
+    return stem, key
+
+
 def stem_of(recording: str) -> str:
     """How the name of its table starts, which is known without opening it."""
     return portable_name(Path(recording).stem)
@@ -68,6 +74,11 @@ def read_boxes(table: Path, recording: str, expansion: float | None) -> list[Box
     found.events = [event._replace(file=recording) for event in found.events]
     retime([found], expansion)
     return [Box(each.start, each.end, each.low_hz, each.high_hz, each.label or UNKNOWN) for each in found.events]
+
+
+def has_other_columns(table: Path) -> bool:
+    """Whether someone has added columns to a table, which `write_boxes` would drop."""
+    return not set(open_table(table).header) <= {*RAVEN_COLUMNS, ""}
 
 
 def write_boxes(table: Path, recording: str, header: Header, boxes: Iterable[Box]) -> None:

@@ -14,10 +14,15 @@ _MOST_SHOWN, _RECORDINGS_SHOWN = 500, 20
 
 
 def folder_contents(place: str, endings: tuple[str, ...]) -> dict[str, Any]:
-    """A folder's subfolders, its files with these endings, and how many recordings lie directly in it."""
+    """A folder's subfolders, its files with these endings, and how many recordings lie directly in it.
+
+    A file with one of the endings gives just its path, as `file`.
+    """
     folder = Path(place or Path.home()).expanduser()
     if not folder.is_absolute():
         raise TymbalError(f"{place}: give the whole path, such as {Path.home()}.")
+    if place.lower().endswith(endings) and os.path.isfile(folder):  # noqa: PTH113
+        return {"file": str(folder)}
     try:
         with os.scandir(folder := folder.resolve()) as listing:
             entries = {entry.name: os.path.isdir(entry) for entry in listing if not entry.name.startswith((".", "$"))}  # noqa: PTH112

@@ -86,7 +86,7 @@ class Jobs:
             self.forget(job.id)
         with self._opened() as store:
             query = "INSERT INTO jobs (kind, title, command, arguments) VALUES (?, ?, ?, ?)"
-            id = store.execute(query, [*plan[:3], json.dumps(plan.arguments)]).lastrowid or 0
+            id = store.execute(query, [plan.kind, plan.title, plan.command, json.dumps(plan.arguments)]).lastrowid or 0
             self._spawn(id)  # before the job is listed, so that it is never taken for interrupted
         return id
 
@@ -132,7 +132,7 @@ class Jobs:
 
     def _has_ended(self, id: int) -> bool:
         """A process takes a moment to go after it has said how its job ended."""
-        deadline = time.monotonic() + _LOCK_WAIT_S * (self.get(id).status not in UNDER_WAY)
+        deadline = time.monotonic() + (0 if self.get(id).status in UNDER_WAY else _LOCK_WAIT_S)
         while (is_alive := self._is_alive(id)) and time.monotonic() < deadline:
             time.sleep(0.02)
         return not is_alive
@@ -154,8 +154,8 @@ class Jobs:
 
     def _stored(self, clause: str = "", *values: Any) -> list[Job]:
         with self._opened() as store:
-            jobs = [Job(*row) for row in store.execute(f"SELECT * FROM jobs {clause} ORDER BY id DESC", values)]
-        return [job._replace(arguments=json.loads(job[4]), messages=json.loads(job[9])) for job in jobs]  # type: ignore[arg-type]
+            rows = store.execute(f"SELECT * FROM jobs {clause} ORDER BY id DESC", values).fetchall()
+        return [Job(**dict(row) | {name: json.loads(row[name]) for name in ("arguments", "messages")}) for row in rows]
 
     def _opened(self) -> AbstractContextManager[sqlite3.Connection]:
         return self.project.database("jobs", _SCHEMA)

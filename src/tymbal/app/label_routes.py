@@ -64,15 +64,14 @@ def _sound() -> Any:
 def _change_boxes() -> Json:
     sent = body()
     removed, added = ([_box(each) for each in value(sent, name, [])] for name in ("remove", "add"))
-    before, after = _labels().change(_entry(), removed, added)
-    return {"before": _listed(before), "boxes": _listed(after)}
+    before, after = (labels := _labels()).change(_entry(), removed, added)
+    return {"before": _listed(before), "boxes": _listed(after), "notice": " ".join(labels.notices)}
 
 
 @api.get("/recording/detections")
 def _detections() -> Json:
     """What a `survey` found in it, with any verdicts."""
-    survey = g.open.review(request.args.get("survey", "")).extensions["survey"]
-    with survey.lock:
+    with g.open.survey(request.args.get("survey", "")) as survey:
         return {"detections": survey.in_recording(_entry().path)}
 
 
@@ -96,8 +95,7 @@ def _find_more() -> Json:
     if "box" in sent:
         examples = [{"file": _entry(value(sent, "recording", "")).path} | _box(sent["box"])._asdict()]
     elif "detection" in sent:
-        survey = g.open.review(value(sent, "survey", "")).extensions["survey"]
-        with survey.lock:
+        with g.open.survey(value(sent, "survey", "")) as survey:
             examples = [survey.as_example(value(sent, "detection", ""))]
     with g.open.lock:
         plan = planning.searching(g.open.jobs, examples[0]["label"] if examples else value(sent, "label", ""), examples)

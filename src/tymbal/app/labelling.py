@@ -1,20 +1,33 @@
 """A project's labels. A recording has the user's own until it is edited; then a copy in `boxes` takes their place."""
 
 import math
+import shutil
 import threading
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from tymbal._common.errors import AudioError, DataError
-from tymbal._common.progress import log
+from tymbal._common.files import alternatives, replacing
+from tymbal._common.progress import check_cancelled, log
 from tymbal._common.wording import count
-from tymbal.app.boxes import ENDING, Box, as_stored, read_boxes, stem_of, table_name, write_boxes
+from tymbal.app.boxes import (
+    ENDING,
+    Box,
+    as_stored,
+    has_other_columns,
+    read_boxes,
+    stem_and_key,
+    stem_of,
+    table_name,
+    write_boxes,
+)
 from tymbal.app.listing import Entry, Listing, Row
-from tymbal.app.project import BOXES, Project
+from tymbal.app.project import BOXES, REPLACED, Project
 from tymbal.app.sounds import Opened
 from tymbal.data.annotations import BACKGROUND, UNKNOWN
 from tymbal.data.marks import is_background
@@ -28,6 +41,7 @@ _editing = threading.RLock()  # also held to read the tables, since Windows cann
 class Labels:
     def __init__(self, project: Project) -> None:
         self._listing, self._folder = Listing(project), project.folder / BOXES
+        self.notices: list[str] = []  # of what changes did besides
         self._expansion = project.settings().options.get("expansion")
 
     def boxes(self, entry: Entry) -> list[Box]:
@@ -47,6 +61,8 @@ class Labels:
             if Counter(removed) - Counter(before):
                 raise OutOfDate("Nothing was saved: another tab or program has changed that box.")
             after = [*(Counter(before) - Counter(removed) + Counter(added)).elements()]
+            if table.exists() and has_other_columns(table):
+                self._set_aside(table)
             if after or self._own_boxes(entry):
                 write_boxes(table, entry.path, sound.header, after or [_NOTHING])
             else:
@@ -104,15 +120,34 @@ class Labels:
     def follow_recordings(self, entries: Sequence[Entry]) -> list[str]:
         """Bring the paths in the tables up to date with where the recordings lie. Returns what is wrong."""
         tables = {table.name: table for table in self._tables() if as_stored(table).events}
-        stems = {name.removesuffix(ENDING).rpartition(".")[0] for name in tables}
-        homes: dict[str, list[Entry]] = {}
-        for entry in entries if tables else ():
-            if "problem" not in entry.facts and stem_of(entry.path) in stems:
-                homes.setdefault(table_name(entry.path), []).append(entry)
+        stems = {stem_and_key(name)[0] for name in tables}
+        readable = [entry for entry in entries if "problem" not in entry.facts]
+        homes = _by_table_name(entry for entry in readable if stem_of(entry.path) in stems) if tables else {}
+        if lost := tables.keys() - homes.keys():  # only now is it worth opening every recording
+            homes = _by_table_name(readable)
+            for old, new in _renamed(lost, homes.keys() - {table.name for table in self._tables()}).items():
+                tables[new] = tables.pop(old).rename(self._folder / new)
         for name in tables.keys() & homes.keys():
             if as_stored(tables[name]).events[0].file not in [entry.path for entry in homes[name]]:
                 self.change(homes[name][0], [], [])
-        return [_unused(lost)] if (lost := sorted(tables.keys() - homes.keys())) else []
+        return [_unused(unused)] if (unused := sorted(tables.keys() - homes.keys())) else []
+
+    def starts_of(self, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, float]]:
+        """The recording and the start of each call whose label is wanted."""
+        edited = self.edited()
+        for entry in map(self._listing.entry, edited):
+            boxes = read_boxes(edited[entry.name], entry.path, self._expansion)
+            yield from ((entry.path, box.start) for box in boxes if is_wanted(box.label))
+        for row in self._listing.calls(filter(is_wanted, self._listing.label_counts(edited)), edited):
+            yield row["file"], row.get("start", 0.0)
+
+    def _set_aside(self, table: Path) -> None:
+        folder = self._folder.with_name(REPLACED)
+        copy = next(path for name in alternatives(table.name) if not (path := folder / name).exists())
+        with replacing(copy) as draft:
+            shutil.copyfile(table, draft)
+        self.notices.append(f"Its table had further columns, so the earlier one is kept as {REPLACED}/{copy.name}.")
+        log.warning(f"{table.name}: {self.notices[-1]}")
 
     def _own_boxes(self, entry: Entry) -> list[Box]:
         rows = [row for row in self._listing.labels_of(entry.name) if not row.get("absent")]
@@ -127,6 +162,24 @@ class Labels:
 
     def _tables(self) -> list[Path]:
         return sorted(self._folder.glob(f"[!.]*{ENDING}"))
+
+
+def _by_table_name(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    homes: dict[str, list[Entry]] = {}
+    for entry in entries:
+        check_cancelled()
+        with suppress(AudioError):  # it is damaged past its header, which a scan reports
+            homes.setdefault(table_name(entry.path), []).append(entry)
+    return homes
+
+
+def _renamed(lost: Iterable[str], vacant: Iterable[str]) -> dict[str, str]:
+    """A new name for each lost table whose sound is that of just one vacant name, and of no other lost table."""
+    olds, news = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+    for by_key, names in (olds, lost), (news, vacant):
+        for name in names:
+            by_key[stem_and_key(name)[1]].append(name)
+    return {own[0]: news[key][0] for key, own in olds.items() if len(own) == len(news[key]) == 1}
 
 
 def _unused(tables: list[str]) -> str:

@@ -87,6 +87,15 @@ class Listing:
         with self._opened() as store:
             return {label: (calls, files) for label, calls, files in store.execute(query, [json.dumps(list(without))])}
 
+    def calls(self, labels: Iterable[str], without: Collection[str]) -> list[Row]:
+        """The user's own rows in which one of these labels is present, in other recordings than these."""
+        query = """
+            SELECT row FROM labels WHERE NOT absent
+            AND label IN (SELECT value FROM json_each(?)) AND name NOT IN (SELECT value FROM json_each(?))
+        """
+        with self._opened() as store:
+            return [json.loads(row) for (row,) in store.execute(query, [json.dumps([*labels]), json.dumps([*without])])]
+
     def findings(self) -> dict[str, Any]:
         """What the last look found, by topic; and the `place` where labelling was left."""
         with self._opened() as store:

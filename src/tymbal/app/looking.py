@@ -60,8 +60,7 @@ def look(project: Project) -> None:
 def own_labels(settings: Settings) -> tuple[list[Row], list[str]]:
     """The rows of the user's labels, and what went wrong in reading them."""
     options, rows, problems = settings.options, [], []
-    negative = tuple(name.strip() for name in options.get("negative", "").split(",") if name.strip())
-    declared = Declared(options.get("class_name"), negative, options.get("complete", False))
+    declared = Declared(options.get("class_name"), settings.negative, options.get("complete", False))
     for source in settings.labels:
         try:
             reading = settings.given("encoding", "label_column", "expansion")

@@ -9,16 +9,15 @@ from typing import Any
 from tymbal._common.errors import TymbalError, no_such
 from tymbal._common.files import as_unicode
 from tymbal.app.jobs import Jobs, Plan
-from tymbal.app.project import INDEX, MODELS, SURVEY_OPTIONS, SURVEYS, Project
+from tymbal.app.project import EXAMPLES, INDEX, LABEL_OPTIONS, MODELS, SURVEY_OPTIONS, SURVEYS, Project
 from tymbal.app.results import describe_model, describe_survey
 
 RECIPES = "fast", "events"
-EXAMPLES = "examples"
 _DOUBTFUL = 0.1  # a judgement: a lower least score lists more faint calls, and far more that are none
 
 
 def command(*words: object, **options: Any) -> str:
-    """A line for this system's terminal.
+    """A line for this system's terminal. An option that is a tuple is repeated.
 
     >>> command("detect", "birds.tymbal", o="survey", site_by="plot", partial=True, index=None)
     'tymbal detect birds.tymbal -o survey --site-by plot --partial'
@@ -26,7 +25,8 @@ def command(*words: object, **options: Any) -> str:
     line = ["tymbal", *map(str, words)]
     for name, value in options.items():
         flag = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
-        line += [] if not value else [flag] if value is True else [flag, str(value)]
+        for each in filter(None, value if isinstance(value, tuple) else [value]):
+            line += [flag] if each is True else [flag, str(each)]
     return as_unicode(subprocess.list2cmdline(line) if sys.platform == "win32" else shlex.join(line))
 
 
@@ -36,7 +36,7 @@ def on_survey(name: str) -> dict[str, dict[str, str]]:
 
 def looking(project: Project) -> Plan:
     settings = project.settings()
-    reading = {name: value for name, value in settings.options.items() if name not in SURVEY_OPTIONS[1:]}
+    reading = settings.given(*LABEL_OPTIONS) | {"negative": settings.negative}
     lines = [command("inspect", each, **reading) for each in settings.labels]
     return Plan("look", "Looking through the folders", "\n".join(lines), {})
 

@@ -12,20 +12,22 @@ from typing import Any, NamedTuple
 from tymbal._common.errors import TymbalError, no_such
 from tymbal._common.files import as_unicode, path_prefix, portable_name, replacing
 from tymbal._common.outputs import SURVEY_FILE
+from tymbal.data.annotations import COMPLETE_OR_PARTIAL
 
 SETTINGS_FILE = "tymbal.json"
-BOXES, MODELS, SURVEYS, INDEX, OWN = "boxes", "models", "surveys", "index", ".app"
+# The folders within it.
+BOXES, EXAMPLES, INDEX, MODELS, SURVEYS = "boxes", "examples", "index", "models", "surveys"
+REPLACED, OWN = "replaced", ".app"
 _FORMAT = 1
 _WAIT_S = 60  # for a database that another process is writing
 # The commands' options that a project keeps, each with the value that stands for "not given".
-OPTIONS: dict[str, Any] = {
-    "expansion": 0.0,
-    **dict.fromkeys(["site_by", "day_starts", "time_zone", "clock_zone"], ""),
+_OF_SURVEYS = dict.fromkeys(["site_by", "day_starts", "time_zone", "clock_zone"], "")
+_OF_LABELS = {
     **dict.fromkeys(["class_name", "label_column", "negative", "encoding"], ""),
     **dict.fromkeys(["partial", "complete", "clips"], False),
 }
-
-SURVEY_OPTIONS = "expansion", "site_by", "day_starts", "time_zone", "clock_zone"
+OPTIONS: dict[str, Any] = {"expansion": 0.0, **_OF_SURVEYS, **_OF_LABELS}
+SURVEY_OPTIONS, LABEL_OPTIONS = ("expansion", *_OF_SURVEYS), ("expansion", *_OF_LABELS)
 
 
 class Settings(NamedTuple):
@@ -38,11 +40,15 @@ class Settings(NamedTuple):
     def given(self, *names: str) -> dict[str, Any]:
         return {name: self.options[name] for name in names if name in self.options}
 
+    @property
+    def negative(self) -> tuple[str, ...]:
+        """The names in that option, which is kept with commas between them."""
+        return tuple(filter(None, map(str.strip, self.options.get("negative", "").split(","))))
+
     def folders(self) -> list[Path]:
         """Those under which audio may be read: the recordings', then the ones that hold the labels."""
-        return list(
-            dict.fromkeys([*self.recordings, *(each.parent if each.is_file() else each for each in self.labels)])
-        )
+        of_labels = [each.parent if each.is_file() else each for each in self.labels]
+        return list(dict.fromkeys([*self.recordings, *of_labels]))
 
     def outside(self, paths: Iterable[str]) -> list[str]:
         """Those of these absolute paths that are under no chosen folder."""
@@ -160,15 +166,11 @@ class Project:
         return sorted(self.folder.glob(pattern), key=lambda path: -path.stat().st_mtime_ns)
 
     def _save(self, settings: Settings) -> None:
-        def portable(paths: list[Path]) -> list[str]:
+        def portable(path: Path) -> str:
             """What lies within the project is named from there, so that they can move together."""
-            inside = (path.is_relative_to(self.folder) for path in paths)
-            return [
-                path.relative_to(self.folder).as_posix() if within else str(path)
-                for path, within in zip(paths, inside, strict=True)
-            ]
+            return path.relative_to(self.folder).as_posix() if path.is_relative_to(self.folder) else str(path)
 
-        places = {"recordings": portable(settings.recordings), "labels": portable(settings.labels)}
+        places = {"recordings": [*map(portable, settings.recordings)], "labels": [*map(portable, settings.labels)]}
         with replacing(self.folder / SETTINGS_FILE) as draft:
             text = json.dumps({"format": _FORMAT, **places, "options": settings.options}, indent=2)
             draft.write_text(f"{text}\n", encoding="utf-8")
@@ -182,5 +184,5 @@ def _checked(options: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(value, int | float if name == "expansion" else type(OPTIONS[name])):
             raise TymbalError(f"The option {name} cannot be {value!r}. Give a {type(OPTIONS[name]).__name__}.")
     if options.get("partial") and options.get("complete"):
-        raise TymbalError("--complete says that every call was marked, and --partial that some were not. Give one.")
+        raise TymbalError(COMPLETE_OR_PARTIAL)
     return {name: value for name, value in options.items() if value}

@@ -1,11 +1,12 @@
 """What a project's models and surveys say of themselves."""
 
 import csv
-import itertools
+import math
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tymbal
 from tymbal._common.errors import TymbalError
@@ -14,8 +15,13 @@ from tymbal.app.project import MODELS, Project
 from tymbal.data.spreadsheet import unguard
 from tymbal.report.markup import FILE_NAME as REPORT
 from tymbal.survey.files import file_stamp
+from tymbal.survey.history import date_text
+from tymbal.survey.recording import DAY_S, wall_seconds
 from tymbal.survey.store import Survey
 from tymbal.survey.verdicts import FILE_NAME as VERDICTS
+
+if TYPE_CHECKING:
+    from tymbal.review.detections import Detections
 
 _SHOWN_SITES, _SHOWN_DATES = 100, 120
 
@@ -62,12 +68,27 @@ def describe_survey(project: Project, name: str) -> dict[str, Any]:
     }
 
 
-def site_by_date(table: Path) -> dict[str, Any]:
-    """The corner of an exported matrix that a page has room for, and whether that is all of it."""
+def site_by_date(table: Path, labelled: Collection[tuple[str, str]]) -> dict[str, Any]:
+    """The corner of an exported matrix that a page has room for, and whether that is all of it.
+
+    Of the sites and dates that are `labelled` with its species, those at which it has a 0 are `missed`.
+    """
     with table.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = list(itertools.islice(csv.reader(file), _SHOWN_SITES + 2))
-    shown = [[unguard(cell) for cell in row[: _SHOWN_DATES + 1]] for row in rows[: _SHOWN_SITES + 1]]
-    return {"rows": shown, "whole": sum(map(len, shown)) == sum(map(len, rows))}
+        rows = [list(map(unguard, row)) for row in csv.reader(file) if row]
+    shown = [row[: _SHOWN_DATES + 1] for row in rows[: _SHOWN_SITES + 1]]
+    zeros = ((row[0], date) for row in rows[1:] for date, cell in zip(rows[0], row, strict=False) if cell == "0")
+    return {"rows": shown, "whole": shown == rows, "missed": [place for place in zeros if place in labelled]}
+
+
+def sites_and_dates(found: "Detections", calls: Iterable[tuple[str, float]]) -> set[tuple[str, str]]:
+    """Where a survey's matrices would count calls, each given by its recording's path and its start."""
+    starts_s = wall_seconds(found.recordings) - found.info.day_starts_s
+    dated = {each.path: (each.site, s) for each, s in zip(found.recordings, starts_s, strict=True) if not math.isnan(s)}
+    return {
+        (dated[path][0], date_text(int((dated[path][1] + start_s) // DAY_S)))
+        for path, start_s in calls
+        if path in dated
+    }
 
 
 def _made(path: Path) -> str:

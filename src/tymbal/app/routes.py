@@ -8,11 +8,11 @@ from flask import Blueprint, g, request
 
 import tymbal
 from tymbal._common.errors import TymbalError
-from tymbal._common.files import replacing
+from tymbal._common.files import portable_name, replacing
 from tymbal.app import planning
 from tymbal.app.jobs import Plan
 from tymbal.app.project import BOXES, MODELS, OPTIONS
-from tymbal.app.results import describe_model, describe_survey, site_by_date
+from tymbal.app.results import describe_model, describe_survey, site_by_date, sites_and_dates
 from tymbal.review.serving import Json, body, texts, value
 
 api = Blueprint("project", __name__)
@@ -105,12 +105,18 @@ def _take_in_model() -> Json:
 @api.get("/exports/<name>")
 def _exported(name: str) -> Json:
     """The species that have a site-by-date table in a survey's last export, and that of one of them."""
+    from tymbal.app.labelling import Labels
     from tymbal.review.exporting import FOLDER_NAME
 
     folder = g.open.project.survey(name) / FOLDER_NAME
     tables = {path.stem: path for path in sorted(folder.glob("occupancy/[!.]*.csv"))}
     shown = request.args.get("species") if request.args.get("species") in tables else next(iter(tables), None)
-    return {"species": list(tables), "shown": shown} | (site_by_date(tables[shown]) if shown else {})
+    if not shown:
+        return {"species": [], "shown": None}
+    with g.open.survey(name) as survey:
+        found = survey.reopened()
+    calls = Labels(g.open.project).starts_of(lambda label: portable_name(label) == shown)
+    return {"species": list(tables), "shown": shown} | site_by_date(tables[shown], sites_and_dates(found, calls))
 
 
 @api.post("/reveal")

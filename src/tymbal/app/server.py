@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 import xxhash
-from flask import Flask, Response, abort, g, redirect, request, send_from_directory
+from flask import Flask, Response, abort, g, redirect, render_template, request, send_from_directory
 
 from tymbal._common.errors import TymbalError
 from tymbal._common.files import as_unicode, portable_name
@@ -22,10 +22,15 @@ from tymbal.review.serving import Json, body, guarded_app, handed_to, value
 
 _STATIC, _REVIEW_STATIC = Path(__file__).with_name("static"), Path(__file__).parents[1] / "review" / "static"
 _PROJECT = "/projects/<key>"
+_REPORT_POLICY = f"{POLICY}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 _IN_REVIEW = """  <link rel="stylesheet" href="../../../../app/frame.css">
   <script type="module" src="../../../../app/reviewing.js"></script>
 </head>"""
-_ENDINGS = {"labels": (".csv", ".tsv", ".txt", ".xlsx", ".textgrid", ".json"), "model": (".tymbal",)}
+# The files that a kind of choice offers.
+_ENDINGS = {
+    "labels": (".csv", ".tsv", ".txt", ".xlsx", ".textgrid", ".json", ".data", ".not.mat"),
+    "model": (".tymbal",),
+}
 
 
 class Projects:
@@ -45,9 +50,9 @@ class Projects:
         return f"projects/{key}/start"
 
     def __getitem__(self, key: str) -> OpenProject:
-        return self._open.get(key) or abort(
-            404, "That project is not open. Go back to the address that tymbal printed."
-        )
+        if key not in self._open:
+            abort(404, "That project is not open. Go back to the address that tymbal printed.")
+        return self._open[key]
 
     def known(self) -> list[Path]:
         """The open ones, then those in the home folder with the latest changed first."""
@@ -73,7 +78,7 @@ def make_app(home: Path, first: Path | None = None) -> Flask:
         g.open = g.key and projects[g.key]
 
     app.add_url_rule("/", "first", lambda: redirect(f"{request.script_root}/{opening or 'home'}"))
-    app.add_url_rule("/home", "home", lambda: send_from_directory(_STATIC, "home.html"))
+    app.add_url_rule("/home", "home", lambda: _page("home"))
     app.add_url_rule("/app/<name>", "own", lambda name: send_from_directory(_STATIC, name))
     app.add_url_rule("/review/<name>", "shared", lambda name: send_from_directory(_REVIEW_STATIC, name))
     app.add_url_rule("/api/projects", "projects", lambda: _listed(projects))
@@ -82,7 +87,7 @@ def make_app(home: Path, first: Path | None = None) -> Flask:
     app.add_url_rule("/api/demo", "home_demo", lambda: _demo(projects, home), methods=["POST"])
     for start in "", _PROJECT:
         app.add_url_rule(f"{start}/api/folders", view_func=_folders)
-    app.add_url_rule(f"{_PROJECT}/<any(start, label, train, scan, review, results):screen>", view_func=_screen)
+    app.add_url_rule(f"{_PROJECT}/<any(start, label, train, scan, review, results):page>", view_func=_page)
     app.add_url_rule(f"{_PROJECT}/{SURVEYS}/<name>/", view_func=_review_page)
     app.add_url_rule(f"{_PROJECT}/{SURVEYS}/<name>/<path:rest>", view_func=_review_part, methods=["GET", "POST"])
     app.add_url_rule(f"{_PROJECT}/files/<any({MODELS}, {SURVEYS}):folder>/<path:name>", view_func=_result_file)
@@ -121,8 +126,9 @@ def _folders() -> Json:
     return folder_contents(request.args.get("path", ""), _ENDINGS.get(request.args.get("kind", ""), ()))
 
 
-def _screen(screen: str) -> Response:
-    return send_from_directory(_STATIC, f"{screen}.html")
+def _page(page: str) -> str:
+    """Each has a template and a script of its name."""
+    return render_template(f"{page}.html", page=page)
 
 
 def _review_page(name: str) -> Any:
@@ -148,7 +154,5 @@ def _result_file(folder: str, name: str) -> Response:
         republish(g.open.project.survey(name.partition("/")[0]))
     answer = send_from_directory(g.open.project.folder / folder, name, as_attachment=not is_report)
     if is_report:
-        answer.headers["Content-Security-Policy"] = (
-            f"{POLICY}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-        )
+        answer.headers["Content-Security-Policy"] = _REPORT_POLICY
     return answer

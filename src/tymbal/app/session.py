@@ -1,7 +1,10 @@
 """A project while the server has it open."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from flask import Flask
 
@@ -9,6 +12,9 @@ from tymbal.app import planning
 from tymbal.app.jobs import UNDER_WAY, Jobs
 from tymbal.app.listing import Listing
 from tymbal.app.project import Project
+
+if TYPE_CHECKING:
+    from tymbal.review.routes import OpenSurvey
 
 
 class OpenProject:
@@ -52,3 +58,10 @@ class OpenProject:
                 settings.require_chosen((each.path for each in found.recordings), f"The survey {name}")
                 self._allowed[name] = found, settings
             return self._reviews[name]
+
+    @contextmanager
+    def survey(self, name: str) -> Iterator["OpenSurvey"]:
+        """A survey as its review page has it, locked against that page's requests."""
+        survey = self.review(name).extensions["survey"]
+        with survey.lock:
+            yield survey

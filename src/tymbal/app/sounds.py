@@ -79,10 +79,9 @@ class Opened:
         limits, top_hz = self.limits(), min(span.fmax_hz, self.header.rate_hz / 2)
         length_s = max(span.end_s - span.start_s, limits["shortest_s"])
         span = Span(span.start_s, span.start_s + length_s, min(span.fmin_hz, top_hz * (1 - _NARROWEST_OF_TOP)), top_hz)
-        if min(length_s, self.seconds) <= max(limits["at_once_s"], in_full * limits["in_full_s"]):
-            levels = self._in_full(span, wanted)
-        else:
-            levels = self._glimpsed(span)
+        longest_s = max(limits["at_once_s"], limits["in_full_s"]) if in_full else limits["at_once_s"]
+        is_whole = min(length_s, self.seconds) <= longest_s
+        levels = self._in_full(span, wanted) if is_whole else self._glimpsed(span)
         return as_png(levels, float(np.clip(np.nan_to_num(contrast), *_CONTRASTS)))
 
     def heard(self, span: Span, speed: float | None = None) -> Excerpt:

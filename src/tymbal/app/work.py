@@ -9,8 +9,7 @@ from tymbal._common.errors import DataError
 from tymbal._common.files import portable_name
 from tymbal._common.progress import log
 from tymbal._common.wording import count
-from tymbal.app.planning import EXAMPLES
-from tymbal.app.project import INDEX, MODELS, SURVEY_OPTIONS, SURVEYS, Project
+from tymbal.app.project import EXAMPLES, INDEX, MODELS, SURVEY_OPTIONS, SURVEYS, Project
 from tymbal.survey.store import Survey
 
 if TYPE_CHECKING:
@@ -40,7 +39,8 @@ def _search(project: Project, name: str, label: str, examples: list[dict[str, An
     def rows() -> pd.DataFrame:
         if examples:
             return pd.DataFrame(examples)
-        if (table := (table := _all_labels(project))[table["label"] == label]).empty:
+        labels = _all_labels(project)
+        if (table := labels[labels["label"] == label]).empty:
             raise DataError(f"Nothing is labelled {label!r}. Draw a box around one such call.")
         return table.drop(columns=["group", "fold"], errors="ignore")
 

@@ -47,7 +47,8 @@ class _Reporter(logging.Handler):
                     self._cancelled.set()
                     if not self._ended.wait(_GRACE_S):
                         os._exit(1)
-                elif reported != (reported := (self._now, len(self.messages))):
+                elif (state := (self._now, len(self.messages))) != reported:
+                    reported = state
                     task, share, left_s, _ = self._now
                     fields = {"task": task, "share": share, "left_s": left_s, "messages": self.messages[:]}
                     self._jobs.update(self._id, only_if=UNDER_WAY, **fields)

@@ -10,6 +10,7 @@ BACKGROUND = "background"
 UNKNOWN = "unknown"
 BACKGROUND_NAMES = frozenset({BACKGROUND, "noise", "other", "silence"})
 SCOPES = ("recording", "span", "clip", "class")
+COMPLETE_OR_PARTIAL = "--complete says that every call was marked, and --partial that some were not. Give one."
 
 
 class Times(Enum):

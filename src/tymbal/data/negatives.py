@@ -22,7 +22,6 @@ _NEGATIVE = re.compile(
 _UNDECIDED = re.compile(
     r"unsure|uncertain|unclear|maybe|doubtful|un(review|check|verifi|sort|labell?)ed|to ?(check|review|do)"
 )
-COMPLETE_OR_PARTIAL = "--complete says that every call was marked, and --partial that some were not. Give one."
 _TURNED = "it is in a folder of negatives, or its recording is. Read its events as sounds that are not the class."
 
 

@@ -14,7 +14,7 @@ from tymbal._common.progress import log
 from tymbal._common.wording import count, some
 from tymbal.audio import AUDIO_SUFFIXES
 from tymbal.audio.files import walk
-from tymbal.data.annotations import BACKGROUND
+from tymbal.data.annotations import BACKGROUND, COMPLETE_OR_PARTIAL
 from tymbal.data.arranging import (
     SPAN,
     as_file_clips,
@@ -29,7 +29,7 @@ from tymbal.data.formats.files import LABEL_SUFFIXES, holds_labels
 from tymbal.data.groups import groups_from_paths
 from tymbal.data.labels import read_labels
 from tymbal.data.marks import is_background, is_weather
-from tymbal.data.negatives import COMPLETE_OR_PARTIAL, Declared, looks_negative, looks_undecided
+from tymbal.data.negatives import Declared, looks_negative, looks_undecided
 from tymbal.data.tables import STANDS_FOR
 from tymbal.datasets.verdicts import with_verdicts
 

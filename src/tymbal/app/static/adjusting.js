@@ -2,10 +2,9 @@
 
 import { act, say } from "../review/actions.js";
 import { change } from "./editing.js";
-import { isDetection, keyOf, marks, setMarks } from "./marks.js";
+import { askToSelect, isDetection, keyOf, marks, setMarks } from "./marks.js";
 import { addBox } from "./names.js";
-import { shifted } from "./pointer.js";
-import { isInView, length, reveal, view } from "./viewport.js";
+import { clamp, isInView, length, reveal, shifted, view } from "./viewport.js";
 
 const STEP = 0.01; // of the view, for each press
 const HOW = "Arrows move the box, Shift and arrows size it, and Enter ends.";
@@ -20,7 +19,7 @@ export async function newBox() {
 }
 
 export function startAdjusting() {
-  if (!marks.selected || isDetection(marks.selected)) return say("Select a box first: click it, or press N.");
+  if (!marks.selected || isDetection(marks.selected)) return askToSelect("box");
   reveal(marks.selected);
   setMarks({ adjusting: true, draft: marks.selected });
   say(HOW);
@@ -31,8 +30,8 @@ export const endAdjusting = () => setMarks({ adjusting: false, draft: null });
 /** `along` and `up` are -1, 0 or 1. Sizing moves the end and the top. */
 export function nudge(along, up, isSizing) {
   const [box, seconds, hertz] = [marks.draft, STEP * length(), STEP * (view.fmax - view.fmin)];
-  const end = Math.min(Math.max(box.end + along * seconds, box.start + seconds / 2), view.recording.seconds);
-  const high_hz = Math.min(Math.max(box.high_hz + up * hertz, box.low_hz + hertz / 2), view.recording.rate_hz / 2);
+  const end = clamp(box.end + along * seconds, box.start + seconds / 2, view.recording.seconds);
+  const high_hz = clamp(box.high_hz + up * hertz, box.low_hz + hertz / 2, view.recording.rate_hz / 2);
   setMarks({ draft: isSizing ? { ...box, end, high_hz } : shifted(box, along * seconds, up * hertz) });
 }
 
@@ -40,8 +39,8 @@ export function nudge(along, up, isSizing) {
 document.addEventListener("keyup", ({ key }) => {
   const { draft, adjusting } = marks;
   if (!adjusting || !key.startsWith("Arrow")) return;
-  act(
-    () =>
-      marks.selected && keyOf(draft) !== keyOf(marks.selected) && change([marks.selected], [draft], `Saved. ${HOW}`),
-  );
+  act(() => {
+    if (!marks.selected || keyOf(draft) === keyOf(marks.selected)) return;
+    return change([marks.selected], [draft], `Saved. ${HOW}`);
+  });
 });

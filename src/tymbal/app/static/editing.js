@@ -4,7 +4,7 @@ import { say } from "../review/actions.js";
 import { counted } from "../review/elements.js";
 import { ask, project, tell } from "./frame.js";
 import { CHECKED, isChecked } from "./labels.js";
-import { asBox, isDetection, keyOf, marks, selectable, setMarks } from "./marks.js";
+import { asBox, askToSelect, isDetection, keyOf, marks, selectable, setMarks } from "./marks.js";
 import { isComplete } from "./spectrogram.js";
 import { isInView, reveal, view } from "./viewport.js";
 
@@ -26,20 +26,17 @@ function without(boxes, others) {
   return boxes.filter((box) => !left.get(keyOf(box))?.pop());
 }
 
-/** Returns the step as the server took it, with its own rounding. */
+/** Returns the step as the server took it, with its own rounding, and any `notice` of what else that did. */
 async function send({ name, remove, add }) {
   try {
-    const { before, boxes } = await tell(
-      "recording/boxes",
-      { remove: remove.map(asBox), add: add.map(asBox) },
-      { name },
-    );
+    const request = { remove: remove.map(asBox), add: add.map(asBox) };
+    const { before, boxes, notice } = await tell("recording/boxes", request, { name });
     const step = { name, remove: without(before, boxes), add: without(boxes, before) };
     const calls = step.add.filter((box) => !isChecked(box));
     const selected = calls.length === 1 ? calls[0] : marks.selected;
     setMarks({ boxes, selected, draft: marks.adjusting ? marks.draft : null });
     edits.dispatchEvent(new Event("saved"));
-    return step;
+    return { ...step, notice };
   } catch (error) {
     setMarks({ draft: null, adjusting: false });
     if (error.status === OUT_OF_DATE) setMarks({ boxes: (await ask("recording", { name })).boxes });
@@ -48,12 +45,12 @@ async function send({ name, remove, add }) {
 }
 
 export async function change(remove, add, words) {
-  const step = await send({ name: view.recording.name, remove, add });
+  const { notice, ...step } = await send({ name: view.recording.name, remove, add });
   if (step.remove.length || step.add.length) {
     keep("undo", [...stack("undo"), step]);
     keep("redo", []);
   }
-  say(words);
+  say(`${words} ${notice}`.trim());
 }
 
 /** Take back the last step of `from`, which is "undo" or "redo". `visit` opens the recording that it was in. */
@@ -65,21 +62,21 @@ export async function takeBack(from, visit) {
   const to = from === "undo" ? "redo" : "undo";
   setMarks({ draft: null, adjusting: false });
   try {
-    const step = await send({ name, remove: add, add: remove }); // one that is refused is passed over
+    const { notice, ...step } = await send({ name, remove: add, add: remove });
     keep(to, [...stack(to), step]);
     keep(from, steps);
+    say(`${from === "undo" ? "Undone. Y does it again." : "Done again."} ${notice}`.trim());
   } catch (error) {
-    if (error.status === OUT_OF_DATE) keep(from, steps);
+    if (error.status === OUT_OF_DATE) keep(from, steps); // a step that is refused is passed over
     throw error;
   }
   if (![...remove, ...add].some(isInView)) reveal(remove[0] ?? add[0]);
-  say(from === "undo" ? "Undone. Y does it again." : "Done again.");
 }
 
 /** Accept the selected detection or, with `all`, those in view. */
 export async function accept(all) {
   const found = all ? selectable().filter(isInView).filter(isDetection) : [marks.selected].filter(isDetection);
-  if (!found.length) return say("Select a detection first: click it, or press N.");
+  if (!found.length) return askToSelect("detection");
   await change([], found, `Saved: ${counted(found.length, "detection")} accepted.`);
 }
 

@@ -14,6 +14,7 @@ export const root = location.pathname.match(/^.*?\/projects\/\w+\//)[0];
 export const ask = (path, query) => get(`${root}api/${path}`, query);
 export const tell = (path, body = {}, query = {}) => post(`${root}api/${path}`, body, query);
 export const reviewOf = (name) => `${root}surveys/${encodeURIComponent(name)}/`;
+export const fileOf = (...parts) => `${root}files/${parts.map(encodeURIComponent).join("/")}`;
 export const isUnderWay = ({ status }) => ["waiting", "running", "cancelling"].includes(status);
 
 /** The server's last overview. */
@@ -43,6 +44,12 @@ export async function refresh() {
 /** The `watcher` is called after each look at the project. */
 export const watch = (watcher) => watchers.push(watcher);
 
+/** Start a job, and scroll up to where its card appears. */
+export async function startJob(kind, request) {
+  await tell(`jobs/${kind}`, request).finally(refresh);
+  scrollTo(0, 0);
+}
+
 /** Put the bar above this screen, and keep it and the screen up to date. */
 export function openFrame(screen, watcher) {
   const steps = Object.entries(SCREENS).map(([name, title]) => {
@@ -63,8 +70,9 @@ export function openFrame(screen, watcher) {
     name.textContent = project.name;
     const job = project.jobs.findLast(isUnderWay);
     busy.hidden = !job;
-    if (job) busy.textContent = `${job.title} · ${Math.floor(100 * job.share)}%`;
-    if (job) busy.href = root + SCREEN_OF_JOB[job.kind];
+    if (!job) return;
+    busy.textContent = `${job.title} · ${Math.floor(100 * job.share)}%`;
+    busy.href = root + SCREEN_OF_JOB[job.kind];
   });
   watch(watcher);
   return refresh();

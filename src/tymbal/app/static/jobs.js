@@ -4,7 +4,7 @@ import { act } from "../review/actions.js";
 import { closeDialog, openDialog } from "../review/dialogs.js";
 import { byId, counted, element, progressInWords } from "../review/elements.js";
 import { isUnderWay, project, refresh, reviewOf, tell, watch } from "./frame.js";
-import { button, link } from "./parts.js";
+import { button, closingButton, link } from "./parts.js";
 
 const STATES = {
   waiting: "Starting, once any earlier job of its kind has ended.",
@@ -81,8 +81,7 @@ export function showJobs(kind, { whenDone = true } = {}) {
 export async function findMore(from) {
   const { id } = await tell("jobs/search", from);
   const about = "The first search has to index the recordings. If you close this, it carries on, under Review.";
-  const close = Object.assign(button("Close"), { autofocus: true });
-  close.dataset.closes = "";
+  const close = Object.assign(closingButton("Close"), { autofocus: true });
   const dialog = element("dialog", "wide", element("p", "hint", about), element("p", "buttons", close));
   let card = null;
   document.body.append(dialog);

@@ -11,27 +11,23 @@ import { findRecording } from "./finder.js";
 import { openFrame, project } from "./frame.js";
 import { findMore } from "./jobs.js";
 import { isChecked } from "./labels.js";
-import { asBox, changes, isDetection, marks, select, selectable } from "./marks.js";
+import { asBox, askToSelect, changes, isDetection, marks, select, selectable } from "./marks.js";
 import { askName, chosenName, loadNames, useNameAt } from "./names.js";
 import { play, stop } from "./playing.js";
+import "./pointer.js";
 import { clock } from "./spectrogram.js";
-import { isInView, isOpen, length, move, moves, pan, reveal, view, zoom } from "./viewport.js";
+import { clamp, isInView, isOpen, length, move, moves, pan, reveal, view, zoom } from "./viewport.js";
 import { loadDetections, offerSurveys, visit, visitFirst } from "./visiting.js";
 
 const inTurn = (action) => (event) => act(() => action(event));
 const ifOpen = (action) => (event) => isOpen() && action(event);
-const withBox = (action) =>
-  inTurn(() => (marks.selected ? action(marks.selected) : say("Select a box first: click it, or press N.")));
+const withBox = (action) => inTurn(() => (marks.selected ? action(marks.selected) : askToSelect("box")));
 const neighbour = (side) => inTurn(() => view.recording?.[side] && visit({ name: view.recording[side] }));
 
 function zoomBy(factor) {
   const { selected } = marks;
-  zoom(
-    factor,
-    selected && isInView(selected)
-      ? Math.min(Math.max((selected.start + selected.end) / 2, view.start), view.end)
-      : undefined,
-  );
+  if (selected && isInView(selected)) zoom(factor, clamp((selected.start + selected.end) / 2, view.start, view.end));
+  else zoom(factor);
 }
 
 /** From the selected mark if it is in view, and otherwise from the view's near edge. */

@@ -1,5 +1,6 @@
 // The open recording's boxes, checked stretches and detections: which is selected, and drawing them.
 
+import { say } from "../review/actions.js";
 import { byId, element } from "../review/elements.js";
 import { isChecked } from "./labels.js";
 import { isInView, isOpen, moves, place, view } from "./viewport.js";
@@ -20,7 +21,7 @@ export const keyOf = (box) => JSON.stringify(asBox(box));
 export const isDetection = (mark) => Boolean(mark) && "score" in mark;
 
 /** The detections that were not judged wrong, and that no box of their name covers. */
-export function suggestions() {
+function suggestions() {
   const byLabel = Map.groupBy(marks.boxes, (box) => box.label);
   const shared = (one, other) => Math.min(one.end, other.end) - Math.max(one.start, other.start);
   const covers = (box, found) => 2 * shared(box, found) >= Math.min(box.end - box.start, found.end - found.start);
@@ -44,14 +45,16 @@ export function setMarks(changed) {
 }
 
 export const select = (selected) => setMarks({ selected, draft: null, adjusting: false });
+export const askToSelect = (what) => say(`Select a ${what} first: click it, or press N.`);
+
+function caption(mark) {
+  if (!isDetection(mark)) return mark.label;
+  return `${mark.verdict === "right" ? "✓ " : ""}${mark.label} ${mark.score.toFixed(2)}`;
+}
 
 function node(mark, isSelected) {
   const [found, checked] = [isDetection(mark), isChecked(mark) && !isSelected];
-  const words = checked
-    ? "✓ checked"
-    : found
-      ? `${mark.verdict === "right" ? "✓ " : ""}${mark.label} ${mark.score.toFixed(2)}`
-      : mark.label;
+  const words = checked ? "✓ checked" : caption(mark);
   const made = element("div", "mark", ...(words ? [element("b", "", words)] : []));
   const isHigh = mark.high_hz > view.fmax - 0.05 * (view.fmax - view.fmin);
   const looks = { found, checked, selected: isSelected, adjusting: isSelected && marks.adjusting, high: isHigh };

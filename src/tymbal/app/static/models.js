@@ -3,18 +3,14 @@
 import { act } from "../review/actions.js";
 import { band } from "../review/axes.js";
 import { element, grouped, percent } from "../review/elements.js";
-import { ask, project, refresh, root, tell } from "./frame.js";
-import { button, fill, hint, link, table } from "./parts.js";
+import { ask, fileOf, project, startJob } from "./frame.js";
+import { button, fill, hasChanged, hint, link, table } from "./parts.js";
 
 const KINDS = { fast: "Quick", events: "Thorough", search: "From a search" };
-let shownFor = null;
 
 export async function showModels() {
-  const state = JSON.stringify([
-    project.models,
-    project.jobs.filter((job) => job.status === "done").map((job) => job.id),
-  ]);
-  if (shownFor === (shownFor = state)) return;
+  const done = project.jobs.filter((job) => job.status === "done").map((job) => job.id);
+  if (!hasChanged("models", [project.models, done])) return;
   const { models } = await ask("models");
   fill("models", models, () => models.map(card));
 }
@@ -24,16 +20,9 @@ function card({ file, name, made, recipe, data, held_out, classes, methods, labe
   if (problem) return element("article", "", top, element("p", "warning", problem));
   top.append(hint(`${KINDS[recipe] ?? recipe} · ${made} · ${data}`));
   if (report) {
-    const address = `${root}files/${report.split("/").map(encodeURIComponent).join("/")}`;
-    top.append(Object.assign(link("Open its report", address), { target: "_blank" }));
+    top.append(Object.assign(link("Open its report", fileOf(...report.split("/"))), { target: "_blank" }));
   } else if (labels) {
-    const test = button("Test it fully", () =>
-      act(() =>
-        tell("jobs/test", { model: file })
-          .then(refresh)
-          .then(() => scrollTo(0, 0)),
-      ),
-    );
+    const test = button("Test it fully", () => act(() => startJob("test", { model: file })));
     test.title =
       "Train on part of its labels and test on the rest, in turn, and write a report. Verdicts take no part.";
     top.append(test);

@@ -5,11 +5,10 @@ import { choose } from "../review/chooser.js";
 import { byId, element, grouped } from "../review/elements.js";
 import { change, edits } from "./editing.js";
 import { ask, project, showCommand, showNext } from "./frame.js";
-import { UNKNOWN, isCall, isChecked } from "./labels.js";
+import { ENOUGH_CALLS, UNKNOWN, isCall, isChecked } from "./labels.js";
 import { isDetection, marks, select } from "./marks.js";
 import { button, fill, hint } from "./parts.js";
 
-const ENOUGH_CALLS = 10; // as `tymbal inspect` warns
 let counts = [];
 let pen = null;
 

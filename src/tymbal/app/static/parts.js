@@ -8,6 +8,13 @@ export const link = (text, href, className = "") => Object.assign(element("a", c
 export const hint = (text) => element("span", "hint", text);
 export const lastPart = (path) => path.split(/[\\/]/).findLast(Boolean) ?? path;
 
+/** A button that closes the dialog that it is in. */
+export function closingButton(text) {
+  const made = button(text);
+  made.dataset.closes = "";
+  return made;
+}
+
 /** A row of a list: a title with a line below it, and its buttons. */
 export const row = (title, below, ...buttons) =>
   element("li", "", element("span", "what", element("b", "", title), hint(below)), ...buttons);
@@ -27,14 +34,18 @@ export function choice(type, name, value, checked, ...words) {
   return element("label", "", Object.assign(element("input", ""), { type, name, value, checked }), " ", ...words);
 }
 
-const drawn = new Map();
+const lastSeen = new Map();
+
+/** Whether these `facts` differ from those that were last given for this topic. */
+export function hasChanged(topic, facts) {
+  const [before, now] = [lastSeen.get(topic), JSON.stringify(facts ?? null)];
+  lastSeen.set(topic, now);
+  return before !== now;
+}
 
 /** Fill an element anew only when `facts` have changed, so that the focus and any choices in it are left alone. */
 export function fill(id, facts, children) {
-  const key = JSON.stringify(facts ?? null);
-  if (drawn.get(id) === key) return;
-  drawn.set(id, key);
-  byId(id).replaceChildren(...[children()].flat().filter(Boolean));
+  if (hasChanged(`#${id}`, facts)) byId(id).replaceChildren(...[children()].flat().filter(Boolean));
 }
 
 /** In a list of buttons, the up and down arrows move the focus, from a field above it too. */

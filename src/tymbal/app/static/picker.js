@@ -4,7 +4,7 @@ import { say } from "../review/actions.js";
 import { closeDialog, openDialog } from "../review/dialogs.js";
 import { counted, element, grouped } from "../review/elements.js";
 import { get } from "../review/requests.js";
-import { button, moveFocusIn } from "./parts.js";
+import { button, closingButton, moveFocusIn } from "./parts.js";
 
 /**
  * `onPick` is given the path, and the dialog stays open if it throws. The `kind` says which files are offered too.
@@ -23,8 +23,7 @@ export function pick({ title, kind = "", verb = "", onPick }) {
     button(verb, () => finish(path.value), "main"),
     { hidden: !verb },
   );
-  const cancel = button("Cancel");
-  cancel.dataset.closes = "";
+  const cancel = closingButton("Cancel");
   const rows = [places, element("p", "buttons", up, path), list, element("p", "buttons", status, cancel, take)];
   const dialog = element("dialog", "wide", element("h2", "", title), ...rows);
   dialog.setAttribute("aria-label", title);
@@ -44,6 +43,7 @@ export function pick({ title, kind = "", verb = "", onPick }) {
     const [own, typed] = [++turn, path.value];
     const found = await get("folders", { path: folder, kind }).catch((error) => say(error.message, true, status));
     if (!found || own !== turn || (!focus && typed !== path.value)) return Boolean(found);
+    if (found.file) return finish(found.file);
     sessionStorage.setItem("folder", (path.value = found.path));
     places.replaceChildren(...found.places.map((each) => button(each.name, () => enter(each.path, path))));
     Object.assign(up, { disabled: !found.parent, onclick: () => enter(found.parent, up) });
@@ -67,9 +67,7 @@ export function pick({ title, kind = "", verb = "", onPick }) {
   path.onkeydown = (event) => {
     if (event.key !== "Enter") return;
     event.preventDefault();
-    const isFile = kind && /\.(csv|tsv|txt|xlsx|textgrid|json|tymbal)$/i.test(unquoted(path.value));
-    if (isFile) finish(path.value);
-    else enter(unquoted(path.value), verb ? take : list);
+    enter(unquoted(path.value), verb ? take : list);
   };
   dialog.onkeydown = (event) => moveFocusIn(list, event);
   document.body.append(dialog);

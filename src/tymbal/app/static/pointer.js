@@ -6,24 +6,17 @@ import { change } from "./editing.js";
 import { isDetection, marks, select, selectable, setMarks } from "./marks.js";
 import { addBox, chosenName } from "./names.js";
 import { play, stop } from "./playing.js";
-import { isOpen, length, move, pan, view, zoom } from "./viewport.js";
+import { clamp, isOpen, length, move, pan, shifted, view, zoom } from "./viewport.js";
 
 const DRAG_PX = 4; // less is a click
 const NEAR_PX = 3;
 const canvas = byId("canvas");
-const within = (share) => Math.min(Math.max(share, 0), 1);
+const within = (share) => clamp(share, 0, 1);
 
 function pointOf({ clientX, clientY }) {
   const { left, top, width, height } = canvas.getBoundingClientRect();
   const hz = view.fmax - within((clientY - top) / height) * (view.fmax - view.fmin);
   return { time: view.start + within((clientX - left) / width) * length(), hz };
-}
-
-/** The box moved by so many seconds and hertz, as far as the recording allows. */
-export function shifted(box, seconds, hertz) {
-  const by = Math.min(Math.max(seconds, -box.start), view.recording.seconds - box.end);
-  const up = Math.min(Math.max(hertz, -box.low_hz), view.recording.rate_hz / 2 - box.high_hz);
-  return { ...box, start: box.start + by, end: box.end + by, low_hz: box.low_hz + up, high_hz: box.high_hz + up };
 }
 
 /** The box with those of its edges "n", "s", "w" and "e" at a point. */
@@ -39,11 +32,8 @@ function markAt({ time, hz }) {
   const near = (NEAR_PX * length()) / canvas.clientWidth;
   const holds = (mark) =>
     mark.start - near <= time && time <= mark.end + near && mark.low_hz <= hz && hz <= mark.high_hz;
-  return (
-    selectable()
-      .filter(holds)
-      .sort((a, b) => a.end - a.start - (b.end - b.start))[0] ?? null
-  );
+  const byLength = (one, other) => one.end - one.start - (other.end - other.start);
+  return selectable().filter(holds).sort(byLength)[0] ?? null;
 }
 
 /** Follow the pointer until its button is let go. */

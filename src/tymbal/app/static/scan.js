@@ -29,7 +29,11 @@ async function show() {
   const begins = project.options.day_starts || "midnight";
   byId("dates").textContent = `A date begins at ${begins}. For animals of the night, see the settings on Start.`;
   showNext(...next(latest, busy));
-  if (modelsFor !== String(project.models)) [{ models }, modelsFor] = [await ask("models"), String(project.models)];
+  const state = String(project.models);
+  if (modelsFor !== state) {
+    models = (await ask("models")).models;
+    modelsFor = state;
+  }
   const usable = models.filter((model) => !model.problem);
   fill("models", usable, () =>
     usable.map((model, place) => choice("radio", "model", model.file, !place, ...about(model))),

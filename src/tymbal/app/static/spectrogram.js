@@ -56,21 +56,24 @@ function put(image, span, note = "") {
   showTrouble("");
 }
 
+/** Waits for an image. A failed one does not say why, so the server is asked again. */
+async function problemWith(image) {
+  try {
+    await image.decode().catch(() => fetched(image.src));
+    return "";
+  } catch (error) {
+    return error.message;
+  }
+}
+
 /** One picture is asked for at a time, and then that of wherever the view has come to. */
 async function load() {
   if (loading || !isOpen()) return;
   loading = true;
   const span = { ...view };
-  const image = Object.assign(new Image(), { src: address(span) });
   const asked = address(span);
-  const problem = await image.decode().then(
-    () => "",
-    () =>
-      fetched(asked).then(
-        () => "",
-        (error) => error.message,
-      ),
-  );
+  const image = Object.assign(new Image(), { src: asked });
+  const problem = await problemWith(image);
   loading = false;
   const isLatest = isOpen() && asked === address(view);
   const { at_once_s, in_full_s } = span.recording;
@@ -78,12 +81,8 @@ async function load() {
   if (span.recording !== view.recording) return load();
   if (problem) showTrouble(problem);
   else if (seconds <= at_once_s) put(image, span);
-  else
-    put(
-      image,
-      span,
-      seconds > in_full_s ? "Only glimpses, so calls may be missing. Zoom in to see all." : "Filling in…",
-    );
+  else if (seconds <= in_full_s) put(image, span, "Filling in…");
+  else put(image, span, "Only glimpses, so calls may be missing. Zoom in to see all.");
   if (!isLatest) return load();
   if (!problem && at_once_s < seconds && seconds <= in_full_s) loadInFull(span);
 }

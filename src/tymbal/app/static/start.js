@@ -5,7 +5,7 @@ import { duration, unitFor } from "../review/axes.js";
 import { byId, counted, element, grouped } from "../review/elements.js";
 import { isUnderWay, openFrame, project, refresh, root, showCommand, showNext, tell } from "./frame.js";
 import { notesOf, showJobs } from "./jobs.js";
-import { button, fill, lastPart, row, table } from "./parts.js";
+import { button, fill, hasChanged, lastPart, row, table } from "./parts.js";
 import { pick } from "./picker.js";
 
 const change = (path, body) => tell(path, body).then(refresh);
@@ -14,7 +14,6 @@ const addRecordings = add("recordings", "A folder of recordings, with all the fo
 const addLabels = add("labels", "A table of labels, or a folder of them", "Use this folder");
 const fields = [...byId("fields").elements].filter((field) => field.name);
 const rate = (hz) => `${hz / unitFor(hz)[1]} ${unitFor(hz)[0]}`;
-let shownOptions = null;
 
 const tryDemo = () =>
   act(async () => {
@@ -41,18 +40,18 @@ function show() {
     ? `Sites: ${recordings.some_sites}. If those are not your sites, give a pattern under Settings.`
     : "";
   fill("classes", labels, () => labels.classes?.length && classes(labels.classes));
-  for (const [id, { problems = [] }] of Object.entries({
-    "recording-problems": recordings,
-    "label-problems": labels,
-  })) {
-    fill(id, problems, () => problems.map((words) => element("li", "", words)));
-  }
+  showProblems("recording-problems", recordings);
+  showProblems("label-problems", labels);
   const finished = look?.status === "done" ? look : null;
   fill("notes", finished?.messages, () => finished && notesOf(finished));
   byId("folder").textContent = project.folder;
   showOptions();
   showCommand(look?.command || "tymbal app .");
   showNext(...next(look, recordings, labels));
+}
+
+function showProblems(id, { problems = [] }) {
+  fill(id, problems, () => problems.map((words) => element("li", "", words)));
 }
 
 function next(look, recordings, labels) {
@@ -102,7 +101,7 @@ function classes(rows) {
 }
 
 function showOptions() {
-  if (shownOptions === (shownOptions = JSON.stringify(project.options))) return;
+  if (!hasChanged("options", project.options)) return;
   for (const field of fields) {
     const value = project.options[field.name];
     if (field.type === "checkbox") field.checked = value;
@@ -116,15 +115,12 @@ byId("fields").onsubmit = async (event) => {
   event.preventDefault();
   const valueOf = ({ type, checked, value }) =>
     type === "checkbox" ? checked : type === "number" ? Number(value) : value.trim();
-  await change("options", Object.fromEntries(fields.map((field) => [field.name, valueOf(field)]))).then(
-    () =>
-      say(
-        project.surveys.length ? "Saved. Scan again to bring the results up to date." : "Saved.",
-        false,
-        byId("saved"),
-      ),
-    (error) => say(error.message, true, byId("saved")),
-  );
+  try {
+    await change("options", Object.fromEntries(fields.map((field) => [field.name, valueOf(field)])));
+    say(project.surveys.length ? "Saved. Scan again to bring the results up to date." : "Saved.", false, byId("saved"));
+  } catch (error) {
+    say(error.message, true, byId("saved"));
+  }
 };
 byId("add-recordings").onclick = addRecordings;
 byId("add-labels").onclick = addLabels;

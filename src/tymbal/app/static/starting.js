@@ -2,7 +2,7 @@
 
 import { act } from "../review/actions.js";
 import { byId } from "../review/elements.js";
-import { isUnderWay, project, refresh, showCommand, tell } from "./frame.js";
+import { isUnderWay, project, refresh, showCommand, startJob, tell } from "./frame.js";
 
 /** `request` makes the job's request from the form's data. Returns a function that shows its command. */
 export function offerJob(kind, request, note = "") {
@@ -21,11 +21,7 @@ export function offerJob(kind, request, note = "") {
   form.onsubmit = (event) => {
     event.preventDefault();
     byId("go").disabled = true;
-    act(() =>
-      tell(`jobs/${kind}`, chosen())
-        .finally(refresh)
-        .then(() => scrollTo(0, 0)),
-    );
+    act(() => startJob(kind, chosen()));
   };
   return (state) => {
     const running = project.jobs.find((job) => job.kind === kind && isUnderWay(job));

@@ -4,11 +4,10 @@ import { act } from "../review/actions.js";
 import { byId, counted, element, grouped } from "../review/elements.js";
 import { ask, isUnderWay, openFrame, project, showNext } from "./frame.js";
 import { showJobs } from "./jobs.js";
-import { isCall, isChecked } from "./labels.js";
+import { ENOUGH_CALLS, isCall, isChecked } from "./labels.js";
 import { choice, fill, table } from "./parts.js";
 import { offerJob } from "./starting.js";
 
-const FEW_CALLS = 10; // as `tymbal inspect` warns
 const request = (form) => ({ recipe: form.get("recipe"), surveys: form.getAll("surveys") });
 const showPlan = offerJob("train", request, "The app first writes all your labels to that table.");
 let names = [];
@@ -16,7 +15,10 @@ let namesFor = null;
 
 async function show() {
   const state = JSON.stringify([project.found.settings, project.boxed]);
-  if (namesFor !== state) [{ names }, namesFor] = [await ask("names"), state];
+  if (namesFor !== state) {
+    names = (await ask("names")).names;
+    namesFor = state;
+  }
   const calls = names.filter(isCall);
   const [latest] = showJobs("train");
   const busy = Boolean(latest && isUnderWay(latest));
@@ -45,7 +47,7 @@ async function show() {
 
 function advice({ calls, recordings }) {
   if (recordings < 2) return "Label it in another recording too, or it cannot be tested.";
-  return calls < FEW_CALLS ? "Few. Verdicts on “More like this” add to them." : "";
+  return calls < ENOUGH_CALLS ? "Few. Verdicts on “More like this” add to them." : "";
 }
 
 function next(calls, latest, busy) {

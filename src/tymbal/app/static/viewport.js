@@ -2,7 +2,7 @@
 
 const FIRST_SAMPLES = 480_000; // in a recording's first view: 10 s of birds, and about a second of bats
 const NARROWEST_OF_TOP = 1 / 50;
-const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 /** `recording` is the server's answer, and `cursor` the time from which Space plays. */
 export const view = { recording: null, start: 0, end: 1, fmin: 0, fmax: 1, contrast: 1, cursor: null };
@@ -34,7 +34,7 @@ export function openRecording(recording, place = {}) {
 /** Any of the view's `start`, length in `seconds`, `fmin`, `fmax` and `contrast`, as far as the recording allows. */
 export function move({ start = view.start, seconds = view.seconds, fmin = view.fmin, fmax = view.fmax, ...rest }) {
   const { recording } = view;
-  const shown = Math.min(Math.max(seconds, recording.shortest_s), recording.seconds);
+  const shown = clamp(seconds, recording.shortest_s, recording.seconds);
   view.seconds = Math.max(seconds, shown); // what was asked for, which a longer recording will have room for
   view.start = clamp(start, 0, recording.seconds - shown);
   view.end = view.start + shown;
@@ -56,6 +56,13 @@ export function zoom(factor, around = (view.start + view.end) / 2) {
 export function reveal({ start, end }) {
   if (start < view.start || end > view.end)
     move({ start: start - Math.max(length() - (end - start), length() / 10) / 2 });
+}
+
+/** The box moved by so many seconds and hertz, as far as the recording allows. */
+export function shifted(box, seconds, hertz) {
+  const by = clamp(seconds, -box.start, view.recording.seconds - box.end);
+  const up = clamp(hertz, -box.low_hz, view.recording.rate_hz / 2 - box.high_hz);
+  return { ...box, start: box.start + by, end: box.end + by, low_hz: box.low_hz + up, high_hz: box.high_hz + up };
 }
 
 /** Put an element where a span of time and a band lie in the view. It is cut off a little outside that. */
