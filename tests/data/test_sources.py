@@ -1,6 +1,7 @@
 """With no groups given, they are inferred from names and metadata."""
 
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -99,7 +100,8 @@ def test_time_stamps_count_and_catalogue_numbers_do_not(tmp_path_factory):
 def test_inferred_groups_are_announced_kept_whole_and_yield_to_the_users(tmp_path, cli):
     folder = written(tmp_path, [f"rec{n // 4}_{n}" for n in range(12)])
     done = cli("evaluate", folder)
-    assert "inferred by file name: rec0_1.wav goes with rec0_3.wav" in done.err and "--group-by .+" in done.err
+    pair = f"{Path('jay/rec0_1.wav')} goes with {Path('jay/rec0_3.wav')}"
+    assert f"inferred by file name: {pair}" in done.err and "--group-by .+" in done.err
     assert "12 clips in 3 groups, by 3-fold" in done.out and "groups inferred by file name" in done.out
     assert "2 classes in 3 groups" in done.err
     table = tymbal.inspect(folder).clips[["file", "label"]]

@@ -42,6 +42,14 @@ def test_verdicts_join_the_training_data(survey, calls):
     assert [(mark.label, mark[3]) for mark in labelled.table["marks"].iloc[-1]] == [("wren", 0)]
 
 
+def test_a_grouping_pattern_need_not_fit_the_reviewed_recordings(survey, calls, caplog):
+    Verdicts(survey).give(*FIRST, "wrong")
+    *own, added = tymbal.read_data(calls, reviews=[survey], group_by=r"_(site\d)_").table["matched"]
+    assert all(own) and added == "" and "nothing in 1 reviewed recording" in caplog.text
+    with pytest.raises(tymbal.TymbalError, match="finds nothing in this path"):
+        tymbal.read_data(calls, reviews=[survey], group_by="dawn")
+
+
 def test_a_folder_of_one_class_keeps_its_name_beside_verdicts(survey, calls, tmp_path):
     Verdicts(survey).give(*FIRST, "wrong")
     folder = shutil.copytree(calls.parent / "owl", tmp_path / "owl")

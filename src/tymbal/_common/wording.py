@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from pathlib import PurePath
 
 Report = Callable[[str], None]  # is told of what was repaired, assumed or left out
 _NAMED = 8
@@ -42,3 +43,8 @@ def named_apart(names: Iterable[str]) -> list[str]:
         turns[name.casefold()] += 1
         apart.append(name if turns[name.casefold()] == 1 else f"{name} ({turns[name.casefold()]})")
     return apart
+
+
+def short_path(name: str) -> str:
+    """A file's name with its folder's."""
+    return str(PurePath(*PurePath(name).parts[-2:]))

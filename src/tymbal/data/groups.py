@@ -1,7 +1,7 @@
 """Which clips belong together, and so must stay on one side of every split."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 import pandas as pd
@@ -49,8 +49,10 @@ def nearly_all_apart(groups: ArrayLike) -> bool:
     return len(np.unique(groups)) > _NEARLY_ALL * np.size(groups)
 
 
-def groups_from_paths(paths: Sequence[str], pattern: str) -> list[str]:
+def groups_from_paths(paths: Sequence[str], pattern: str, optional: Container[str] = ()) -> list[str]:
     """What a regular expression, or its bracketed parts, match in each path, written with forward slashes.
+
+    It must match every path but the `optional` ones, whose group is blank where it does not.
 
     >>> groups_from_paths(["owl/site3_001.wav", "jay/site3_002.wav"], r"(site\\d+)_")
     ['site3', 'site3']
@@ -62,12 +64,15 @@ def groups_from_paths(paths: Sequence[str], pattern: str) -> list[str]:
     groups = []
     for path in paths:
         found = expression.search(path.replace("\\", "/"))
-        if not found or not found[0]:
+        if found and found[0]:
+            groups.append("/".join(filter(None, found.groups())) or found[0])
+        elif path in optional:
+            groups.append("")
+        else:
             raise DataError(
                 f"{path}: the grouping pattern {pattern} finds nothing in this path. "
                 r"It must match every file: (site\d+) groups 'owl/site3_001.wav' as 'site3'."
             )
-        groups.append("/".join(filter(None, found.groups())) or found[0])
     return groups
 
 

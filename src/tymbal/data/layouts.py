@@ -133,7 +133,10 @@ def _meanings(folder: Path, homes: set[_Folders], declared: Declared, report: Re
     only_named = (parts for home, parts in rest.items() if meanings[home] == _Meaning(meanings[home].name))
     shared = _shared_subfolders(only_named)
     if others := [name for name in shared if not _PLACE.fullmatch(words_of(name))]:
-        report(f"{folder}: the classes are the top folders, and not those within them, such as {min(others)!r}.")
+        report(
+            f"{folder}: the classes are the top folders, and not those within them, such as {min(others)!r}. "
+            "If the top folders are sites, start their names with site1, site2 and so on."
+        )
     return meanings
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tymbal._common.errors import DataError
 from tymbal._common.progress import log, portion, report_failures
-from tymbal._common.wording import count, some
+from tymbal._common.wording import count, short_path, some
 from tymbal.audio import Header, probe_if_readable
 from tymbal.data.clips import Clip
 from tymbal.data.groups import copies_and_sources, join_groupings
@@ -159,7 +159,7 @@ def _with_inferred_groups(dataset: Dataset, runner: Runner) -> Dataset:
         return dataset
     table, by = _numbered(table.assign(inferred=found.groups), dataset.fingerprints), " and ".join(found.kinds)
     pair = table["file"][table["inferred"] == next(filter(None, found.groups))].unique()[:2]
-    example = " goes with ".join(Path(name).name for name in pair)
+    example = " goes with ".join(map(short_path, pair))
     log.warning(
         f"No groups were given, so they are inferred by {by}: {example}. "
         "To override that, give a group column or --group-by; --group-by .+ keeps every file apart."

@@ -48,6 +48,7 @@ class LabelledData:
     background: Sequence[Clip] = ()  # recordings that hold none of the classes
     unlabelled: Sequence[Clip] = ()  # recordings that may hold any
     ungrouped: bool = False  # the labels came with no groups or folds, so groups may be inferred
+    reviewed: frozenset[str] = frozenset()  # the recordings that only verdicts speak of
 
     @property
     def multilabel(self) -> bool:
@@ -151,10 +152,10 @@ def read_data(
             declared=declared,
         )
         timed, ungrouped = not clips and has_events(rows), _is_ungrouped(rows)
-        rows = _as_asked(rows, name, channel, expansion)
-        if reviews:
-            rows = with_verdicts(rows, reviews, timed, keep_case)
-        labelled = replace(_from_rows(rows, name, timed, partial), ungrouped=ungrouped)
+        own = _as_asked(rows, name, channel, expansion)
+        rows = with_verdicts(own, reviews, timed, keep_case) if reviews else own
+        reviewed = frozenset(rows["file"][~rows["file"].isin(own["file"])])
+        labelled = replace(_from_rows(rows, name, timed, partial), ungrouped=ungrouped, reviewed=reviewed)
     return _grouped_by(replace(labelled, **extra), group_by)
 
 
@@ -208,8 +209,11 @@ def _name_special_labels(labels: pd.Series) -> None:
     """Say which labels are more than the name of a class."""
     names = sorted(labels.unique())
     if taken := some(repr(name) for name in names if is_background(name)):
-        say = log.info if taken == repr(BACKGROUND) else log.warning
-        say(f"Taken as background, which `detect` never reports: {taken}. Rename a class that you want found.")
+        told = f"Taken as background, which `detect` never reports: {taken}."
+        if taken == repr(BACKGROUND):  # which may well be a label that tymbal gave
+            log.info(told)
+        else:
+            log.warning(f"{told} Rename a class that you want found.")
     if negatives := [name for name in names if looks_negative(name)]:
         log.warning(
             f"Taken as a class, which `detect` will report: {some(map(repr, negatives))}. "
@@ -241,11 +245,17 @@ def _grouped_by(labelled: LabelledData, pattern: str | None) -> LabelledData:
     # Paths count from the data's own folder, so that moving it elsewhere cannot change the groups.
     home = Path(labelled.name)
     root = path_prefix((home if home.is_dir() else home.parent).resolve())
-    # An empty file will be left out, so the pattern need not fit its name.
-    is_empty = [_is_empty_file(clip) for clip in labelled.clips]
-    paths = [clip.name.removeprefix(root) for clip, empty in zip(labelled.clips, is_empty, strict=True) if not empty]
-    groups = iter(groups_from_paths(paths, pattern))
-    table = labelled.table.assign(matched=["" if empty else next(groups) for empty in is_empty])
+    paths = [clip.name.removeprefix(root) for clip in labelled.clips]
+    # The pattern was written for the user's own files, less the empty ones, which will be left out.
+    reviewed = {name.removeprefix(root) for name in labelled.reviewed}
+    empty = {path for path, clip in zip(paths, labelled.clips, strict=True) if _is_empty_file(clip)}
+    groups = groups_from_paths(paths, pattern, reviewed | empty)
+    if apart := {path for path, group in zip(paths, groups, strict=True) if not group} & reviewed:
+        log.warning(
+            f"The pattern {pattern} finds nothing in {count(len(apart), 'reviewed recording')}, such as {min(apart)}. "
+            "Each is a group of its own."
+        )
+    table = labelled.table.assign(matched=groups)
     grouped_by = ", ".join(filter(None, [_given_groups(table), f"the pattern {pattern}"]))
     return replace(labelled, table=table, ungrouped=False, grouped_by=grouped_by)
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tymbal._common.wording import count, some
+from tymbal._common.wording import count, short_path, some
 from tymbal.data.annotations import BACKGROUND
-from tymbal.evaluation.wording import in_words, short_path
+from tymbal.evaluation.wording import in_words
 
 # These thresholds are judgements. Laxer ones give more advice, and more of it is a waste of the user's time.
 NOTABLE_GAP = 0.01  # a smaller difference between two scores is not worth acting on

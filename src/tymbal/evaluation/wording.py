@@ -1,7 +1,6 @@
 """Words that an evaluation's advice, verdicts and reports share."""
 
 import math
-from pathlib import PurePath
 
 PAST_ITS_CALL = "(past its own call)"  # what is marked where a detection touches its class's call but is mostly outside
 PIECE_OF_A_CALL = "(piece of a split call)"  # and where its call is matched with another detection
@@ -43,8 +42,3 @@ def title_of(name: str) -> str:
     """
     words = in_words(name)
     return words if name == "cmap" else words[0].upper() + words[1:]
-
-
-def short_path(name: str) -> str:
-    """A file's name with its folder's."""
-    return str(PurePath(*PurePath(name).parts[-2:]))

@@ -13,10 +13,10 @@ from PIL import Image
 
 from tymbal._common.errors import TymbalError
 from tymbal._common.files import digest_file
+from tymbal._common.wording import short_path
 from tymbal.data.clips import Clip
 from tymbal.data.marks import is_background
 from tymbal.dsp.prominence import Band
-from tymbal.evaluation.wording import short_path
 from tymbal.report.charts import Box, round_ticks, svg, text
 from tymbal.report.excerpts import Excerpt, excerpt
 from tymbal.report.markup import Html, note, number, tag
