@@ -216,4 +216,4 @@ def test_bad_input_gets_a_message_before_any_training(cli, calls, model_file, tm
 
 def test_training_without_its_extra_names_it(cli_without, calls, tmp_path):
     done = cli_without(["torch"], "train", calls, "--recipe", "xie2023", "-o", tmp_path / "m.tymbal")
-    assert (done.status, '".[train]"' in done.err, "Traceback" in done.err) == (2, True, False)
+    assert (done.status, '"tymbal[train]"' in done.err, "Traceback" in done.err) == (2, True, False)

@@ -298,5 +298,5 @@ def test_an_events_model_scans_without_the_heavy_libraries(cli_without, model, t
     absent = ["torch", "pandas", "scipy", "numba", "sklearn", "matplotlib", "av", "distributed", "pyarrow"]
     arguments = ["detect", model, write_beeps(tmp_path / "a.wav"), "-o", tmp_path / "out"]
     assert "Found 1 detection." in cli_without(absent, *arguments).out
-    assert '".[parquet]"' in cli_without(absent, *arguments, "--format", "parquet").err
+    assert '"tymbal[parquet]"' in cli_without(absent, *arguments, "--format", "parquet").err
     assert tymbal.load(model).predict(tmp_path / "a.wav")["label"].item() == "low"

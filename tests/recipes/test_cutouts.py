@@ -101,10 +101,10 @@ def test_fast_learns_from_annotated_recordings_and_is_tested_by_scanning(marks, 
 @pytest.mark.parametrize("job", [tymbal.train, tymbal.evaluate])
 def test_recipes_that_tune_name_the_extra_before_any_audio_is_read(job, marks, calls, without_pytorch, monkeypatch):
     monkeypatch.delattr(Runner, "__enter__")
-    with pytest.raises(RecipeError, match=r'(?s)events needs PyTorch.*".\[train\]".*--recipe fast.*marked calls'):
+    with pytest.raises(RecipeError, match=r'(?s)events needs PyTorch.*"tymbal\[train\]".*--recipe fast.*marked calls'):
         job(marks)
     for recipe in "nanni2020", "xie2023", "events":
-        with pytest.raises(RecipeError, match=rf'{recipe} needs PyTorch.*pip install ".\[train\]"'):
+        with pytest.raises(RecipeError, match=rf'{recipe} needs PyTorch.*pip install "tymbal\[train\]"'):
             job(calls, recipe=recipe)
     assert not tymbal.Recipe("fast").lacks and not tymbal.Recipe("best").lacks
 

@@ -1,5 +1,6 @@
 """What the plain install leaves out, and how to get it."""
 
+import sys
 from collections.abc import Iterable
 from importlib.util import find_spec
 
@@ -16,14 +17,17 @@ _TITLES = {"sklearn": "scikit-learn", "torch": "PyTorch"}
 def how_to_install(module: str | None, subject: str = "This") -> str:
     """What to tell a user who lacks this module; nothing if no extra has it.
 
-    >>> print(how_to_install("torch.nn"))
-    This needs PyTorch, from the extra `train`. In tymbal's folder, run: pip install ".[train]"
+    The command names this Python, whose pip has tymbal already, however that was installed, and adds only the extra.
+
+    >>> print(how_to_install("torch.nn"))  # doctest: +ELLIPSIS
+    This needs PyTorch, from the extra `train`. Run: ... -m pip install "tymbal[train]"
     """
     package = (module or "").partition(".")[0]
     if not (extra := _EXTRAS.get(package)):
         return ""
-    title, command = _TITLES.get(package, package), f'pip install ".[{extra}]"'
-    return f"{subject} needs {title}, from the extra `{extra}`. In tymbal's folder, run: {command}"
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    command = f'{python} -m pip install "tymbal[{extra}]"'
+    return f"{subject} needs {_TITLES.get(package, package)}, from the extra `{extra}`. Run: {command}"
 
 
 def lacking(packages: Iterable[str], subject: str) -> str:
