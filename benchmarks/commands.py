@@ -1,8 +1,8 @@
 """Every command and its Python twin, on synthetic data at 32 kHz and on ten times as much.
 
-    python benchmarks/commands.py                   # all but the slow rows
-    python benchmarks/commands.py search export     # the rows whose names start so
-    python benchmarks/commands.py slow              # the other recipes, and 500 classes
+python benchmarks/commands.py                   # all but the slow rows
+python benchmarks/commands.py search export     # the rows whose names start so
+python benchmarks/commands.py slow              # the other recipes, and 500 classes
 """
 
 import os

@@ -24,8 +24,8 @@ from tymbal.models.searching import more_like, rerank
 from tymbal.nets.backbones import backbone
 from tymbal.nets.mobilenet import mobilenet_onnx
 from tymbal.review import Verdicts, precision, queue
+from tymbal.survey import copies, ranking
 from tymbal.survey import index as indexing
-from tymbal.survey import ranking
 from tymbal.survey.verdicts import Detection
 from tymbal.synthetic import RATE_HZ, synthesise, write_soundscape
 from tymbal.training.examples import Examples, Marked
@@ -216,6 +216,18 @@ def test_the_examples_themselves_are_not_listed(first, as_clip):
     assert found_among(wrens, found).tolist()[:2] == [False, True]
 
 
+def test_no_part_of_a_long_clip_is_listed(first):
+    file = first.planted["file"].iloc[0]
+    soundfile.write("cut.wav", tymbal.audio.read(file, end_s=30).samples, RATE_HZ)
+    found = tymbal.search("cut.wav", "field", "other", index="survey/index", top=30)
+    assert found.query("file == @file")["start"].min() >= 30
+
+
+def test_a_clip_is_left_out_though_other_sounds_are_more_like_it(first, monkeypatch):
+    monkeypatch.setattr(copies, "_SUSPECTS", 0)
+    test_the_examples_themselves_are_not_listed(first, as_clip=True)
+
+
 def test_the_gaps_beside_an_example_are_not_listed(first):
     example = first.planted.query("label == 'wren'")[:1]
     found = tymbal.search(example, "field", "other", index="survey/index", top=12)
@@ -305,7 +317,7 @@ def test_searching_needs_no_pytorch(first, cli_without, random_weights, monkeypa
 def test_what_cannot_work_is_explained(first, caplog, model_file):
     soundfile.write("hiss.wav", np.random.default_rng(0).normal(0, 0.01, 9 * RATE_HZ), RATE_HZ)
     tymbal.search("wren.wav", "hiss.wav", "none", index="survey/index")
-    assert "Nothing in the audio is much like the examples of wren" in caplog.text
+    assert "No match of wren is close to the examples" in caplog.text
     soundfile.write("low.wav", np.random.default_rng(0).normal(0, 0.01, 8000), 4000)
     with pytest.raises(DataError, match="sampled at 4,000 Hz and holds nothing above 2,000 Hz"):
         tymbal.search("wren.wav", "low.wav", "low")

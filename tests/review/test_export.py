@@ -68,6 +68,17 @@ def test_relabelling_does_not_double_a_detection(make_survey):
     assert exported(survey)[["label", "score"]].to_numpy().tolist() == [["wren", 0.7]]
 
 
+def test_a_threshold_from_few_verdicts_comes_with_a_warning(make_survey, caplog):
+    survey = make_survey([(turn / 10, (turn + 0.5) / 10, "wren", 0.8) for turn in range(50)])
+    verdicts, sample = Verdicts(survey), queue(survey, "wren", "sample").iloc[:, :4].to_numpy()
+    for rows, warned in (sample[:3], True), (sample[3:30], False):
+        caplog.clear()
+        for row in rows:
+            verdicts.give(*row, "right", sampled=True)
+        assert export(survey)["precision"].tolist() == [1]
+        assert ("precision may be as low as" in caplog.text) == warned
+
+
 def test_the_sample_sets_the_threshold(graded):
     verdicts = Verdicts(graded)
     for *row, score in queue(graded, "wren", "sample").iloc[:15, :5].to_numpy():
@@ -157,5 +168,9 @@ def test_the_best_clips_are_read_back_by_train(make_survey):
         cut = tymbal.audio.read(survey.parent / "dawn.wav", start_s=start_s, end_s=start_s + 0.5)
         assert (tymbal.audio.read(file).samples == cut.samples).all()
     assert sorted(read_labels(clips)["label"]) == ["jay_ .._juvenile", "owl", "wren"]
-    export(survey, clips=2)
+    export(survey, 0.5, clips=0)
+    assert not clips.exists()
+    export(survey, 0.5, clips=2)
+    export(survey)
+    assert Choices.load(survey) == Choices(precision=0.9, clips=2)
     assert tymbal.train(clips, check=False).info["clips"] == 4

@@ -120,14 +120,14 @@ def demo(done: "Demo", folder: Path) -> None:
     print(f"Open {folder / 'evaluation' / 'report.html'}, or listen with: tymbal review {folder / 'survey'}")
 
 
-def search(results: "Results", written: list[Path], folder: Path) -> None:
+def search(results: "Results", written: list[Path], examples: Path, folder: Path) -> None:
     from tymbal.survey.tables import summary
 
     print(summary(results.recordings).replace("Scanned", "Searched", 1), "See {} and {}.".format(*written))
     if results.info.similarities:
         print(f"The scores of {some(results.info.similarities)} are similarities, and not yet probabilities.")
     print(f"Judge the best with `tymbal review {folder}`, where N learns from your verdicts and ranks again.")
-    print(f"To scan other audio: tymbal detect {folder / results.info.model_name} AUDIO -o DIR")
+    print(f"To count calls, train a model on your verdicts: tymbal train {examples} {folder} -o MODEL")
 
 
 def export(thresholds: pd.DataFrame) -> None:

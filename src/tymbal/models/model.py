@@ -194,10 +194,7 @@ class Model:
             and band from `low_hz` to `high_hz`.
             `attrs["files"]` has a record for every file, with its `status` and `reason`.
         """
-        request = Request(
-            *(min_score, overlap, formats, workers, scheduler, channel, expansion),
-            *(clock, site_by, day_starts, clock_shift, clock_zone, time_zone),
-        )
+        request = Request.among(locals())
         with self.survey(clips_in(audio, rate_hz), output, request) as (results, _):
             return as_frame(results)
 

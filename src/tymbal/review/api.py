@@ -107,7 +107,7 @@ def export(
     *,
     cautious: bool | None = None,
     thresholds: Mapping[str, float] | None = None,
-    clips: int = 0,
+    clips: int | None = None,
     audio: Folders = (),
 ) -> "pd.DataFrame":
     """Write the survey's tables again into its folder `reviewed`, with thresholds and verdicts applied.
@@ -126,6 +126,7 @@ def export(
         Scores for some classes, in place of those.
     clips
         Also write so many of each class's best detections as audio, in class folders that `train` reads.
+        By default, as many as in the last export; 0 removes them.
     audio
         Where the recordings lie now, if they have moved without the survey. It is remembered.
 

@@ -18,7 +18,7 @@ from tymbal._common.errors import AudioError, SurveyError, no_such
 from tymbal._common.files import as_unicode, portable_name, replacing
 from tymbal._common.outputs import RECORD_FILE, SURVEY_FILE, Outputs
 from tymbal._common.progress import log, progress
-from tymbal._common.wording import count, named_apart
+from tymbal._common.wording import count, named_apart, some
 from tymbal.data.marks import is_background
 from tymbal.data.spreadsheet import write_csv
 from tymbal.graph.cache import cache_folder
@@ -34,25 +34,27 @@ from tymbal.survey.verdicts import Detection, Verdict
 FOLDER_NAME = "reviewed"
 _THRESHOLDS, _CHOICES = "thresholds.csv", "review.json"
 _FORMAT_1_FILES = _THRESHOLDS, "verdicts.csv", "detections.csv", "detections.parquet", "files.csv", "raven", "audacity"
+_DOUBTFUL = 0.15  # an interval that reaches so far below the target gets a warning; a judgement
 _LONGEST_CLIP_S = 60  # of an insect's endless song, the beginning will do
 
 
 class Choices(NamedTuple):
-    """How thresholds are chosen. The page keeps them in the survey's folder, so that any export gives the same."""
+    """How thresholds are chosen, and how many clips are written. A survey keeps them, so that its exports agree."""
 
     precision: float = 0.9
     cautious: bool = False
+    clips: int = 0
 
     @classmethod
     def load(cls, folder: Path) -> "Choices":
         try:
             stored = json.loads((folder / _CHOICES).read_bytes())
-            return cls(float(stored["precision"]), bool(stored["cautious"]))
+            return cls(float(stored["precision"]), bool(stored["cautious"]), int(stored.get("clips", 0)))
         except FileNotFoundError:
             return cls()
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, OverflowError) as error:
             raise SurveyError(
-                f"{folder / _CHOICES}: damaged. Delete it; it holds only the target precision."
+                f"{folder / _CHOICES}: damaged. Delete it; it holds only the options of the export."
             ) from error
 
     def save(self, folder: Path) -> None:
@@ -76,9 +78,10 @@ def plan_export(found: Detections, choices: Choices) -> pd.DataFrame:
 
 
 def write_export(
-    found: Detections, choices: Choices, clips: int = 0, thresholds: Mapping[str, float] | None = None
+    found: Detections, choices: Choices, clips: int | None = None, thresholds: Mapping[str, float] | None = None
 ) -> pd.DataFrame:
     """See `tymbal.export`."""
+    clips = choices.clips if clips is None else clips
     if not isinstance(clips, int | np.integer) or clips < 0:
         raise SurveyError(f"{clips} clips of each species were asked for. Give a whole number from 0.")
     folder, kept = found.folder / FOLDER_NAME, _keep(found, choices, thresholds or {})
@@ -86,11 +89,7 @@ def write_export(
     if (folder / SURVEY_FILE).exists() or (any(folder.glob("[!.]*")) and not is_ours):
         raise SurveyError(f"{folder}: this is not from a review and would be lost. Move it, then export again.")
     table, judged = _labels_in_use(kept.table), found.judged()
-    if (table["basis"] == "scan").any():
-        log.warning(
-            f"{found.folder}: an earlier tymbal did not keep the model's thresholds, so species without a sample go "
-            "out as scanned. Run the same `detect` command once to add them; nothing is scanned again."
-        )
+    _warn_of_thresholds(found.folder, table, choices.precision)
     rows = [(as_unicode(found.recording(row).name), *found.detection(row)[1:], *judged[row]) for row in sorted(judged)]
     verdicts = pd.DataFrame(rows, columns=[*Detection._fields, *Verdict._fields])
     with Outputs(folder) as outputs, Survey(found.folder) as survey:
@@ -103,9 +102,22 @@ def write_export(
         if clips:
             _write_clips(found, kept, outputs, clips)
         outputs.remove_others()
+    if clips != choices.clips:
+        Choices.load(found.folder)._replace(clips=int(clips)).save(found.folder)
     republish(found.folder)
     table.attrs["folder"] = str(folder)
     return table
+
+
+def _warn_of_thresholds(survey: Path, table: pd.DataFrame, target: float) -> None:
+    if (table["basis"] == "scan").any():
+        log.warning(
+            f"{survey}: an earlier tymbal did not keep the model's thresholds, so species without a sample go "
+            "out as scanned. Run the same `detect` command once to add them; nothing is scanned again."
+        )
+    doubtful = table[table["low"] < target - _DOUBTFUL]
+    if lows := some(f"{low:.0%} for {label}" for label, low in zip(doubtful["label"], doubtful["low"], strict=True)):
+        log.warning(f"The precision may be as low as {lows}. Judge more of the sample, or give --cautious.")
 
 
 def _keep(found: Detections, choices: Choices, given: Mapping[str, float]) -> _Kept:
@@ -155,7 +167,7 @@ def _thresholds(
         if (
             label not in given
             and label in detected
-            and (chosen := choose_threshold(found.sample(label, judged), *choices))
+            and (chosen := choose_threshold(found.sample(label, judged), choices.precision, choices.cautious))
         ):
             point, basis = chosen, "sample" if chosen.kept else "unreached"
         rows.append((label, float(point.threshold), basis, point.precision, point.low, point.high))

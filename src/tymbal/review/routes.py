@@ -17,7 +17,6 @@ from flask import Blueprint, abort, current_app, request
 from tymbal._common.files import replacing
 from tymbal.data.clips import Clip
 from tymbal.data.marks import is_background
-from tymbal.models.searching import more_like, rerank
 from tymbal.report.excerpts import View, excerpt
 from tymbal.review.detections import Detections
 from tymbal.review.estimates import curve
@@ -184,6 +183,8 @@ def _undo(survey: OpenSurvey, id: str) -> Json:
 
 @_route("POST", "/rerank")
 def _rerank(survey: OpenSurvey) -> Json:
+    from tymbal.models.searching import rerank  # only a search needs it, and it takes half a second to import
+
     body()
     rerank(survey.found.folder)
     survey.alike.clear()
@@ -193,6 +194,8 @@ def _rerank(survey: OpenSurvey) -> Json:
 @_route("POST", "/detections/<id>/like")
 def _more_like(survey: OpenSurvey, id: str) -> Json:
     """Search from this detection. The queue with `like` set to its id then lists what was found."""
+    from tymbal.models.searching import more_like
+
     body()
     survey.alike[id] = more_like(survey.found.folder, survey.found.detection(survey.row(id)))
     survey.reopened()
@@ -252,14 +255,15 @@ def _species(survey: OpenSurvey) -> Json:
 @_route("POST", "/choices")
 def _save_choices(survey: OpenSurvey) -> Json:
     sent = body()
-    Choices(value(sent, "precision", 0.0), value(sent, "cautious", False)).save(survey.found.folder)
+    choices = Choices.load(folder := survey.found.folder)
+    choices._replace(precision=value(sent, "precision", 0.0), cautious=value(sent, "cautious", False)).save(folder)
     return {}
 
 
 @_route("POST", "/export")
 def _export(survey: OpenSurvey) -> Json:
-    clips, found = value(body(), "clips", 0), survey.reopened()
-    write_export(found, Choices.load(found.folder), clips)
+    choices = Choices.load(survey.found.folder)
+    write_export(survey.reopened(), choices, value(body(), "clips", choices.clips))
     return _species(survey)
 
 

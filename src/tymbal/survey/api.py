@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -70,6 +70,11 @@ class Request(NamedTuple):
     clock_shift: BySite | None = None
     clock_zone: BySite | None = None
     time_zone: str | None = None
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "Request":
+        """The request that a function's arguments make. It ignores the others, and those that are None."""
+        return cls(**{name: value for name, value in arguments.items() if name in cls._fields and value is not None})
 
     def where_and_when(self) -> dict[str, Any]:
         """The fields of `SurveyInfo` that decide sites and times."""

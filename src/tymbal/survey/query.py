@@ -11,9 +11,10 @@ from tymbal._common.errors import SurveyError
 from tymbal._common.files import replacing
 from tymbal.audio import Sound
 from tymbal.graph.learners.matching import Lesson
+from tymbal.survey.copies import Snippet
 
 FILE_NAME = "search.npz"
-_FORMAT = 1
+_FORMAT = 2
 
 
 class Query(NamedTuple):
@@ -27,19 +28,16 @@ class Query(NamedTuple):
     clear: list[bool]  # whether most of its examples rise above the sound on either side
     examples: list[tuple[str, float, float]]  # the sound, start and end of those that are in the survey's own files
     lessons: list[Lesson]
-    snippets: list[Sound]  # for each lesson, its clearest samples, by which a clip is known in its source recording
+    snippets: list[Snippet]  # one for each lesson
 
     def save(self, folder: Path) -> None:
         plain = {name: value for name, value in self._asdict().items() if name not in ("lessons", "snippets")}
-        arrays = {"about": np.array(json.dumps(plain | {"format": _FORMAT, "rates_hz": self._rates_hz}))}
+        plain["snippets"] = [(sound.rate_hz, *span_s) for sound, *span_s in self.snippets]
+        arrays = {"about": np.array(json.dumps(plain | {"format": _FORMAT}))}
         for number, (lesson, snippet) in enumerate(zip(self.lessons, self.snippets, strict=True)):
-            arrays |= {f"{number} {part}": array for part, array in enumerate([*lesson[:3], snippet.samples])}
+            arrays |= {f"{number} {part}": array for part, array in enumerate([*lesson[:3], snippet.sound.samples])}
         with replacing(folder / FILE_NAME) as draft, draft.open("wb") as file:
             np.savez(file, allow_pickle=False, **arrays)
-
-    @property
-    def _rates_hz(self) -> list[int]:
-        return [snippet.rate_hz for snippet in self.snippets]
 
     @classmethod
     def load(cls, folder: Path) -> "Query":
@@ -50,9 +48,11 @@ class Query(NamedTuple):
                 about = json.loads(arrays["about"].item())
                 if about.pop("format") != _FORMAT:
                     raise ValueError("another version of tymbal wrote it")
-                rates_hz = about.pop("rates_hz")
-                lessons = [Lesson(*(arrays[f"{at} {part}"] for part in range(3))) for at in range(len(rates_hz))]
-                snippets = [Sound(arrays[f"{at} 3"], rate_hz) for at, rate_hz in enumerate(rates_hz)]
+                lessons, snippets = [], []
+                for number, (rate_hz, *span_s) in enumerate(about.pop("snippets")):
+                    points, weights, targets, samples = (arrays[f"{number} {part}"] for part in range(4))
+                    lessons.append(Lesson(points, weights, targets))
+                    snippets.append(Snippet(Sound(samples, rate_hz), *span_s))
                 return cls(**about, lessons=lessons, snippets=snippets)
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise SurveyError(f"{path}: cannot be read ({error}). Run `tymbal search` again.") from error

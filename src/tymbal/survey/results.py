@@ -39,6 +39,11 @@ class Results:
         """Everything that the survey found, with nothing confirmed."""
         return cls(survey.info, survey.recordings(), survey.events, survey.timeline)
 
+    @property
+    def incomplete(self) -> bool:
+        """Whether any file failed, or cannot hold some class."""
+        return any(each.status in ("failed", "narrow") for each in self.recordings)
+
     def batches(self) -> Iterator[Batch]:
         """All the detections, by recording and time, in bounded memory."""
         heard = [place for place, recording in enumerate(self.recordings) if recording.detections]

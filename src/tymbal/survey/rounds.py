@@ -14,9 +14,10 @@ from tymbal._common.wording import count, some
 from tymbal.data.events import EVENT
 from tymbal.data.marks import is_background
 from tymbal.graph.detector import Detector
-from tymbal.graph.learners.matching import Learned, Lesson, fit_matcher, kernel_weights
+from tymbal.graph.learners.matching import Learned, Lesson, fit_matcher
 from tymbal.graph.steps.matching import CONTEXT_FRAMES, SLACK, BestMatch
 from tymbal.graph.workers import cores, ready_for_threads
+from tymbal.survey.copies import find_copies
 from tymbal.survey.index import Index
 from tymbal.survey.query import Query
 from tymbal.survey.ranking import Archive, Frames, peaks
@@ -36,9 +37,6 @@ _UNCLEAR = 0.5
 # sound, and the gaps between the examples would head the list.
 _SHARED_FRAMES = 2 * CONTEXT_FRAMES
 _TRIED = 2  # times as many matches as are wanted are looked at in the audio; more take time in proportion
-# For each example, the matches most like it, which are checked for being that very sound. These find nine in ten of the
-# clips cut from boobook and nips4b; twice as many find few more.
-_SUSPECTS = 6
 _Spans = defaultdict[int, list[Sequence[float]]]  # starts and ends, by the place of their recording
 
 
@@ -94,8 +92,8 @@ class Round:
             log.info(f"Learned from {count(len(given), 'verdict')}.")
         if unmatched:
             log.warning(
-                f"Nothing in the audio is much like the examples of {some(unmatched)}. The nearest sounds are listed "
-                "all the same. Judge a few, and add examples if none is right."
+                f"No match of {some(unmatched)} is close to the examples. That is usual with few examples, or with "
+                "ones from another site. Judge the first few matches, and add examples if none is right."
             )
         return detector
 
@@ -177,11 +175,13 @@ class Round:
         others: Sequence[Detection] = (),
     ) -> list[_Match]:
         """The best `top` matches, spread over the recordings, that are not examples, known `calls` or `others`."""
-        length_s, settings = self._query.lengths_s[label], self._survey.info.settings
-        refiner = Refiner(self._sketch, settings["channel"], self._query.bands_hz[label], length_s)
-        best = peaks(found, outputs, self._sketch.frames_apart(length_s))
+        query, channel = self._query, self._survey.info.settings["channel"]
+        refiner = Refiner(self._sketch, channel, query.bands_hz[label], query.lengths_s[label])
+        best = peaks(found, outputs, self._sketch.frames_apart(refiner.length_s))
         known, taken = self._spans(calls), self._spans([*calls, *others])
-        for owner, span in self._cut_examples(found.take(best), label, refiner):
+        examples = [each for each in zip(query.lessons, query.snippets, strict=True) if each[0].targets[label] == 1]
+        listed = np.argsort(-self._archive.spread(found.owners[best], outputs[best], top))[: _TRIED * top]
+        for owner, span in find_copies(examples, found.take(best), listed, self._archive.recordings, refiner):
             known[owner].append(span)
             taken[owner].append(span)
         best = best[self._is_free(found.take(best), taken)]
@@ -196,7 +196,7 @@ class Round:
 
         with ready_for_threads(), ThreadPoolExecutor(cores()) as pool:
             boxes = list(pool.map(refine, best.tolist()))
-        plausible = np.array([box.clear or not self._query.clear[label] for box in boxes], bool)
+        plausible = np.array([box.clear or not query.clear[label] for box in boxes], bool)
         priorities = np.where(plausible, priorities, np.minimum(priorities, _UNCLEAR * priorities))
         order, matches = np.argsort(-priorities, kind="stable"), list[_Match]()
         for turn in order[(plausible | apart)[order]].tolist():
@@ -205,17 +205,6 @@ class Round:
                 taken[owner].append(box)
                 matches.append(_Match(owner, box, found.points[place], float(outputs[place])))
         return matches
-
-    def _cut_examples(self, found: Frames, label: int, refiner: Refiner) -> Iterator[tuple[int, Box]]:
-        """The recording and span of each example that proves to have been cut from near one of these frames."""
-        weights = kernel_weights(len(self._sketch.encoders))
-        for lesson, snippet in zip(self._query.lessons, self._query.snippets, strict=True):
-            if lesson.targets[label] == 1:
-                likeness = self._sketch.kernel(found.points, lesson.points, weights).max(axis=1)
-                for owner, frame, _ in zip(*found.take(np.argsort(-likeness)[:_SUSPECTS]), strict=True):
-                    if span := refiner.example_near(self._archive.recordings[owner], int(frame), snippet):
-                        yield int(owner), span
-                        break
 
     def _judged_events(self) -> defaultdict[str, list[tuple[Any, ...]]]:
         """By the id of their recording, the detections that have a verdict, exactly as they were judged."""

@@ -13,7 +13,6 @@ import numpy as np
 from tymbal._common.errors import AudioError, DataError
 from tymbal._common.progress import log, report_failures
 from tymbal._common.wording import count, some
-from tymbal.audio import Sound
 from tymbal.data.clips import Clip
 from tymbal.data.marks import calls, is_background
 from tymbal.datasets.dataset import measure
@@ -26,6 +25,7 @@ from tymbal.graph.steps.frames import FRAME_COLUMNS
 from tymbal.graph.steps.levels import Levels
 from tymbal.graph.steps.matching import CONTEXT_FRAMES, Sketch
 from tymbal.models.recipes.call_bands import class_bands
+from tymbal.survey.copies import Snippet
 from tymbal.survey.refining import Refiner
 
 # The hop for each top of the band. The steps are wide, so that one index serves all the songbirds, or all the bats.
@@ -42,7 +42,6 @@ _BANDS, _WINDOW_HOPS = 96, 1.5
 _FEWEST_COLUMNS, _MOST_HALVINGS = 2, 2  # the hop is halved for calls that would have fewer columns
 _HEADROOM = 1.15  # audio cannot hold a class unless half its rate is this factor above the middle of the calls
 _MOST_EACH = 40  # examples of a class. More take longer in every round, and with so many `train` does better.
-_SNIPPET_SAMPLES = 2**13
 
 
 class Marked(NamedTuple):
@@ -141,14 +140,12 @@ class Examples:
 
     def lessons(
         self, sketch: Sketch, read: dict[Marked, Example], usual_s: float
-    ) -> Iterator[tuple[Lesson, Sound, float, bool]]:
+    ) -> Iterator[tuple[Lesson, Snippet, float, bool]]:
         """For each example that was read, its points, its clearest samples, its length, and if it is clear."""
         sketched = sketch_examples(sketch, read.values(), usual_s)
         for (marked, example), found in zip(read.items(), sketched, strict=True):
-            samples, rate_hz = example.sound.samples, example.sound.rate_hz
-            first = max(round(found.middle_s * rate_hz) - _SNIPPET_SAMPLES // 2, 0)
             targets = np.array([name == marked.label for name in self.classes], float)
-            snippet = Sound(samples[first : first + _SNIPPET_SAMPLES], rate_hz)
+            snippet = Snippet.of(example, found.middle_s)
             refiner = Refiner(sketch, None, example.band_hz, found.length_s)
             start_s = max(found.middle_s - found.length_s / 2, example.start_s)
             is_clear = refiner.is_clear(example.sound, start_s, min(start_s + found.length_s, example.end_s))

@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from tymbal.graph.steps.matching import Sketch
 from tymbal.models.recipes.registry import Encoders
 from tymbal.models.searching import RECIPE, run_round
 from tymbal.report.publishing import publish
-from tymbal.survey.api import Request, Surveyed, checked_formats, kept_settings, report_clocks, report_troubles
+from tymbal.survey.api import Request, checked_formats, kept_settings, report_clocks, report_troubles
 from tymbal.survey.catalogue import Catalogue, named_file
 from tymbal.survey.clocks import BySite
 from tymbal.survey.index import Index
@@ -38,7 +38,7 @@ from tymbal.training.examples import Examples, Marked
 from tymbal.training.indexing import suitable_index
 
 _Folder = str | os.PathLike[str]
-TOP = 100  # matches of each class: about five minutes of listening
+_TOP = 100  # matches of each class: about five minutes of listening
 _MOST_MATCHES = 10_000
 _OWN_INDEXES = "index"
 # What only a round changes, together with the detections.
@@ -48,6 +48,14 @@ _OF_A_ROUND = (
 )
 
 
+class Searched(NamedTuple):
+    """A survey after a round of its search."""
+
+    results: Results
+    written: list[Path]  # the table of detections and the report
+    unreadable: int  # how many examples were left out
+
+
 def search(
     examples: Data,
     audio: Audio,
@@ -55,7 +63,7 @@ def search(
     *,
     index: str | os.PathLike[str] | None = None,
     encoders: Encoders = (),
-    top: int = TOP,
+    top: int = _TOP,
     formats: Collection[str] = (),
     workers: int | None = None,
     scheduler: str | None = None,
@@ -103,18 +111,14 @@ def search(
     >>> box = {"file": "season/a.wav", "start": 3.2, "end": 4.1, "low_hz": 500, "high_hz": 900, "label": "owl"}
     >>> search(pd.DataFrame([box]), "survey", "owls")  # doctest: +SKIP
     """
-    where_and_when = clock, site_by, day_starts, clock_shift, clock_zone, time_zone
-    request = Request(None, None, formats, workers, scheduler, channel, expansion, *where_and_when)
-    clips, index, request = audio_to_search(audio, Path(output), index, request)
-    if not isinstance(examples, LabelledData):
-        reading |= {"channel": request.channel, "expansion": request.expansion}
-    with searched(Examples.of(examples, **reading), clips, Path(output), index, encoders, top, request) as (results, _):
+    request = Request.among(locals())
+    with searched(examples, reading, audio, Path(output), index, encoders, top, request) as (results, *_):
         frame = as_frame(results)
     frame.attrs["similarities"] = results.info.similarities
     return frame
 
 
-def audio_to_search(
+def _audio_to_search(
     audio: Audio, output: Path, index: _Folder | None, request: Request
 ) -> tuple[list[Clip], _Folder | None, Request]:
     """The recordings, the folder of indexes and the request. Where `audio` is a survey, it gives what was left open."""
@@ -138,20 +142,25 @@ def audio_to_search(
 
 @contextmanager
 def searched(
-    examples: Examples,
-    clips: Sequence[Clip],
+    data: Data,
+    reading: dict[str, Any],
+    audio: Audio,
     folder: Path,
     index: _Folder | None,
     encoders: Encoders,
     top: int,
     request: Request,
-) -> Iterator[Surveyed]:
+) -> Iterator[Searched]:
     """Index what is new, run a round, and yield the survey's results, which can be read in the block."""
+    clips, index, request = _audio_to_search(audio, folder, index, request)
     formats = checked_formats(request, clips, folder)
     if not 1 <= top <= _MOST_MATCHES:
         raise SurveyError(f"{top} matches were asked for. Give from 1 to {_MOST_MATCHES:,}, or scan with the model.")
     if not all(isinstance(clip.source, Path) for clip in clips):
         raise DataError("A search goes back to its audio for each match. Give files or folders, and not arrays.")
+    if not isinstance(data, LabelledData):
+        reading = reading | {"channel": request.channel, "expansion": request.expansion}
+    examples = Examples.of(data, **reading)
     log.info(examples.describe())
     with Outputs(folder) as outputs, Survey(folder, _info(request), [*kept_settings(request), *_OF_A_ROUND]) as survey:
         if lost := some(sorted({each.label for each in Verdicts(survey).given} - set(examples.classes))):
@@ -164,14 +173,13 @@ def searched(
             made, read = suitable_index(indexes, examples, clips, encoders, request)
             with Index(made) as store:
                 _take_in(survey, outputs, store, clips, request)
-        place = os.path.relpath(made.folder.resolve(), folder.resolve()) if _one_drive(made.folder, folder) else None
-        query = _query(examples, read, made.sketch, survey, place or str(made.folder.resolve()), top)
+        query = _query(examples, read, made.sketch, survey, _way_to(made.folder, folder), top)
         query.save(folder)
         with Index(made) as store:
             run_round(survey, store, query)
         report_troubles(survey.recordings(), survey.info.site_by)
         report_clocks(survey)
-        yield Surveyed(Results.of(survey), publish(survey, outputs, formats))
+        yield Searched(Results.of(survey), publish(survey, outputs, formats), examples.unreadable)
 
 
 def _info(request: Request) -> SurveyInfo:
@@ -193,8 +201,10 @@ def _earlier_indexes(folder: Path) -> Path:
     return folder / _OWN_INDEXES
 
 
-def _one_drive(one: Path, other: Path) -> bool:
-    return one.resolve().anchor == other.resolve().anchor
+def _way_to(index: Path, folder: Path) -> str:
+    """The index's path from the folder, or its absolute one if it is on another drive."""
+    index, folder = index.resolve(), folder.resolve()
+    return os.path.relpath(index, folder) if index.anchor == folder.anchor else str(index)
 
 
 def _take_in(survey: Survey, outputs: Outputs, index: Index, clips: Sequence[Clip], request: Request) -> None:

@@ -40,6 +40,7 @@ async function showSurvey(species) {
   ];
   Object.assign(byId("report"), { href: inSurvey("report.html"), hidden: !report });
   byId("standing").textContent = standingOf(species);
+  byId("clips").value = species.choices.clips;
   byId("states").replaceChildren(...(species.states.length ? [table(columns, species.states)] : []));
   const tables = species.files.filter((file) => /\.(csv|txt)$/.test(file));
   const reveal = button("Show the folder", () => act(() => tell("reveal", { survey: name })));

@@ -23,8 +23,9 @@ export async function openOverview(onStep, onClose) {
 }
 
 function show(species, leaveFor) {
-  const { states, folder, files } = species;
+  const { states, choices, folder, files } = species;
   byId("standing").textContent = standingOf(species);
+  byId("clips").value = choices.clips;
   byId("states").replaceChildren(...states.map((state) => row(state, leaveFor)));
   byId("destination").textContent = files.length
     ? `The last export holds ${files.join(", ")}. It is in ${folder}, and a new one replaces it.`
