@@ -10,11 +10,11 @@ SENTENCES: dict[str, set[str]] = {
     "Digital silence was trimmed from the ends of each clip.": {"Unpad"},
     "Digital silence at the ends of a clip was replaced by noise like its background.": {"FillPadding"},
     "Clips were described by deep cascade features (Xie and Zhu 2023), pooled from several layers of a frozen network "
-    "applied to their spectrograms, and by spectral, cepstral and modulation statistics and local binary patterns "
-    "(Ojala et al. 2002).": {"Cascade"},
+    "applied to their spectrograms, and by spectral, cepstral and modulation statistics.": {"Cascade"},
     "Clips were described by deep cascade features (Xie and Zhu 2023) of a frozen network, applied to their "
     "spectrograms with and without the background and pooled with weights that follow what stands out, and by "
-    "spectral, cepstral and modulation statistics and local binary patterns (Ojala et al. 2002).": {"PooledTaps"},
+    "spectral, cepstral and modulation statistics.": {"PooledTaps"},
+    "Their texture was described by local binary patterns (Ojala et al. 2002).": {"Texture"},
     "The families of features were combined by kernel ridge regression.": {"recipe=fast", "recipe=best"},
     "Several such regressions were stacked (Wolpert 1992).": {"PooledTaps"},
     "The scores were blended with those of a network fine-tuned with mixup (Zhang et al. 2018).": {"Segments"},
