@@ -161,6 +161,18 @@ def test_nested_tasks_fill_their_parts_of_the_bar():
     assert sorted({round(report.share, 9) for report in watched(work)[1]}) == [0, 0.1, 0.2, 0.5, 1]
 
 
+def test_a_slow_start_gives_no_time_left(clock):
+    def work():
+        with progress("Counting", 100) as advance:
+            clock.now += 5
+            for _ in range(100):
+                clock.now += 0.25
+                advance(1)
+
+    stated = [report for report in watched(work)[1] if report.left_s]
+    assert stated[0].share <= 0.3 and all(each.left_s < 1.3 * 25 * (1 - each.share) for each in stated)
+
+
 def test_time_left_is_measured_and_forgets_what_came_from_the_cache(clock):
     def work():
         with progress("Counting", 100) as advance:

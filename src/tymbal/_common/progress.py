@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 # A receiver hears of a task again after this long or this much of the job. Judgements: often enough for a smooth
 # bar and a prompt Cancel, and seldom enough for a receiver that writes a file each time.
 REPORT_EVERY_S, _REPORT_EVERY_SHARE = 0.2, 0.001
-_MEASURE_FOR_S = 2  # before stating a time left, which would jump about at first
+# A time left is stated after so long, once this share is done too or the longer time has passed. Until then, imports
+# and brief stages would put it out several times over, as in `train` with `events`.
+_MEASURE_FOR_S, _MEASURE_SHARE, _MEASURE_AT_MOST_S = 2, 0.25, 30
 _LOG_EVERY_S = 30
 _Value = TypeVar("_Value")
 log = logging.getLogger("tymbal")
@@ -92,7 +94,8 @@ class _Job:
         while len(self._samples) > 2 and self._samples[1][0] < (self._started + now) / 2:
             self._samples.popleft()
         then, share = self._samples[0]
-        if now - self._started < _MEASURE_FOR_S or self.share == share:
+        needed_s = _MEASURE_FOR_S if self.share >= _MEASURE_SHARE else _MEASURE_AT_MOST_S
+        if now - self._started < needed_s or self.share == share:
             return None
         return (1 - self.share) * (now - then) / (self.share - share)
 
