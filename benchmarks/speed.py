@@ -1,5 +1,7 @@
 """Training, against BirdNET 2.4 and against ten times the input."""
 
+import compileall
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,30 +10,45 @@ import pandas as pd
 import soundfile
 import soxr
 from peer import birdnet_seconds
-from timing import run_python
+from timing import Usage, run_python
 
 import tymbal
 from tymbal.synthetic import CALLS, RATE_HZ, synthesise
 
+_RUNS = 3
+_PEER_EVERY, _PEER_WINDOW_S = 7, 3  # in each run, BirdNET is timed on another seventh of the clips
+
 
 def training(tables: list[Path], birdnet: Path, scratch: Path) -> Iterator[str]:
-    """For each set: `train` with an empty cache, its repeat, the same from Python, and `predict` on one clip."""
-    run_python(scratch / "warm-up", "-m", "tymbal", "demo", "-o", scratch / "demo")  # converts and compiles
+    """`train` with its defaults and an empty cache, by turns with BirdNET; medians of three such pairs for each set.
+
+    On the first set, also the same from Python, a repeat from the cache, and `predict` on one clip.
+    """
+    compileall.compile_dir(Path(tymbal.__file__).parent, quiet=1)  # as installing does
+    run_python(scratch / "warm-up", "-m", "tymbal", "demo", "-o", scratch / "demo")  # converts the weights
+    model = scratch / "model.tymbal"
     for table in tables:
-        name, model = table.parent.name, scratch / "model.tymbal"
-        command = [scratch / name, "-m", "tymbal", "train", table, "-o", model]
-        cold, first = run_python(*command), tymbal.load(model)
-        warm, second = run_python(*command), tymbal.load(model)
-        script = f"import tymbal; tymbal.train({str(table)!r}, {str(model)!r})"
-        from_python = run_python(scratch / f"{name} from Python", "-c", script)
-        clip = table.parent / pd.read_csv(table)["file"][0]
-        peer_s = birdnet_seconds(birdnet, [table.parent / file for file in pd.read_csv(table)["file"]])
-        same = (first.output, first.info) == (second.output, second.info)
-        yield f"{name}: BirdNET embeds it in {peer_s:.2f} s CPU"
-        yield f"  train        {cold}; {peer_s / cold.cpu_s:.1f} times BirdNET's speed"
-        yield f"  from Python  {from_python}; {peer_s / from_python.cpu_s:.1f} times"
-        yield f"  repeated     {warm}; {cold.wall_s / warm.wall_s:.1f} times as fast, same model: {same}"
-        yield f"  predict      {run_python(scratch / name, '-m', 'tymbal', 'predict', model, clip)}"
+        files = [table.parent / file for file in pd.read_csv(table)["file"]]
+        command, rows = ["-m", "tymbal", "train", table, "-o", model], []
+        for run in range(_RUNS):
+            peer_s = _embedding_seconds(birdnet, files, files[run::_PEER_EVERY])
+            usage = run_python(cache := scratch / f"{table.parent.name} {run}", *command)
+            rows.append((peer_s, peer_s / usage.cpu_s, *usage))
+        peer_s, ratio, *medians = np.median(rows, axis=0)
+        ratios = ", ".join(f"{row[1]:.1f}" for row in rows)
+        yield f"{table.parent.name:13} {Usage(*medians)}; BirdNET {peer_s:.1f} s CPU; {ratio:.1f} times ({ratios})"
+        if table == tables[0]:
+            first, script = tymbal.load(model), f"import tymbal; tymbal.train({str(table)!r}, {str(model)!r})"
+            repeated, second = run_python(cache, *command), tymbal.load(model)
+            yield f"  repeated    {repeated}; same model: {(first.output, first.info) == (second.output, second.info)}"
+            yield f"  from Python {run_python(scratch / 'from Python', '-c', script)}"
+            yield f"  predict     {run_python(cache, '-m', 'tymbal', 'predict', model, files[0])}"
+
+
+def _embedding_seconds(birdnet: Path, files: list[Path], sample: list[Path]) -> float:
+    """BirdNET's time for all the files, from its time for a sample of them and the number of its windows in each."""
+    windows = {file: math.ceil(soundfile.info(file).duration / _PEER_WINDOW_S) for file in files}
+    return birdnet_seconds(birdnet, sample) * sum(map(windows.get, files)) / sum(map(windows.get, sample))
 
 
 def scaling(scratch: Path) -> Iterator[str]:

@@ -9,7 +9,8 @@ from noises import coloured, weathers
 
 import tymbal
 from tymbal.audio import Sound
-from tymbal.graph.steps.windows import place_windows
+from tymbal.data.events import ScoredSpans
+from tymbal.graph.steps.windows import place_windows, without_parts_of_calls
 from tymbal.synthetic import CALLS, RATE_HZ, synthesise, write_soundscape
 
 WEATHER = [Sound(noise.astype(np.float32), 48_000) for noise in weathers(10, 48_000).values()]
@@ -42,6 +43,14 @@ def test_each_call_is_found_once_as_its_class_at_any_rate_and_overlap(model_file
     assert right["label"].tolist() == planted["label"].tolist()
     np.testing.assert_allclose(right[["start", "end"]], planted[["start", "end"]], atol=0.3)
     assert len(found) <= len(planted) + strays
+
+
+def test_the_end_of_a_call_is_not_reported_as_another_class():
+    """The second span lies within the first, the third reaches beyond it, and the last two lie within background."""
+    scores = np.array([[0.8, 0.1, 0.1], [0.3, 0.6, 0.1], [0.3, 0.6, 0.1], [0.0, 0.1, 0.9], [0.3, 0.6, 0.1]])
+    spans = ScoredSpans(np.array([0, 0.6, 0.6, 5, 5.6]), np.array([1, 1, 1.4, 6, 6]), scores)
+    found = without_parts_of_calls(spans, exclusive=(0, 1), slack_s=0.01).scores
+    assert found.tolist() == [scores[0].tolist(), [0.3, 0, 0], *scores[2:].tolist()]
 
 
 def test_weather_gives_nothing_even_from_two_classes_without_background():

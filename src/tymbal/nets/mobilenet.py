@@ -29,7 +29,7 @@ _EPSILON = 1e-5  # of the batch normalisation
 
 
 def can_build(net: Backbone, taps: tuple[str, ...]) -> bool:
-    return net.architecture in _DESIGNS and taps == net.middle
+    return net.architecture in _DESIGNS and set(taps) <= set(net.middle)
 
 
 def mobilenet_onnx(net: Backbone, taps: tuple[str, ...], weights: Path) -> bytes:

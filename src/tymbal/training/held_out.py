@@ -66,7 +66,7 @@ def validation_score(
     lines = [verdict, *([str(shortcut)] if shortcut else []), f"Kept on one side of the split: {dataset.grouping}."]
     return scores | {
         "verdict": "\n".join(lines),
-        "cautions": [*_cautions(classes.index[lone], lone_share, partial)],
+        "cautions": [*_cautions(classes.index[lone], lone_share, partial, partway=not recipe.row.cut_calls)],
         "shortcut": shortcut and shortcut._asdict(),
         "per_class": records(_per_class(classes, judgeable, np.nan if partial else chunks["checked_s"].sum() / 3600)),
     }
@@ -107,8 +107,9 @@ def _per_class(classes: pd.DataFrame, judgeable: NDArray[np.bool_], hours: float
     return table.reset_index()
 
 
-def _cautions(lone: pd.Index, lone_share: float, partial: bool) -> Iterator[str]:
-    yield "That is one small split, partway through training. `tymbal evaluate` tests every recording, and gives cmAP."
+def _cautions(lone: pd.Index, lone_share: float, partial: bool, partway: bool) -> Iterator[str]:
+    when = ", partway through training" if partway else ""
+    yield f"That is one small split{when}. `tymbal evaluate` tests every recording, and gives cmAP."
     if len(lone):
         yield (
             f"Marked in one group only, so not tested, and counted as missed ({lone_share:.1%} of all calls): "

@@ -46,7 +46,7 @@ class LearnGate(Learner):
     levels: Levels
     columns: int
     scores: Node
-    revision = 4
+    revision = 5
     cached: ClassVar[bool] = True
     reads_every_clip: ClassVar[bool] = False
 
@@ -87,6 +87,7 @@ class LearnGate(Learner):
             least=_required_similarity([of_calls[own] for own in holds.T], of_weather, like_weather),
             thresholds=tuple(np.maximum(thresholds, 0.5).tolist()),
             overlap=0.0 if self.columns * self.levels.hop_s < _SHORT_S else 0.5,
+            exclusive=() if training.multilabel else tuple(np.flatnonzero(holds.any(axis=0)).tolist()),
         )
         openness = np.full((len(training.clips), len(training.classes)), np.nan)
         openness[used] = gate.openness_at(of_calls[: len(used)]) * (~plain[:, None] | steady)

@@ -35,29 +35,28 @@ class Foreground(Step, kind="Foreground"):
 
 
 class PooledTaps(Step, kind="PooledTaps"):
-    """A network's taps on a picture and on its foreground, pooled over time: a (2, poolings, features) array."""
+    """A network's taps on some pictures of one size, pooled over time: a (pictures, poolings, features) array."""
 
-    picture: Node
     foreground: Node
+    pictures: tuple[Node, ...]
     onnx: bytes
     revision = 2
 
-    def compute(self, picture: _Array, foreground: _Array) -> NDArray[np.float16]:
-        picture, foreground = widened(picture), widened(foreground)
-        taps = np.vstack([np.dstack(taps_by_tile(self.onnx, each)) for each in (picture, foreground)])
-        pooled = pool_over_time(np.ascontiguousarray(taps.transpose(1, 2, 0)), foreground)
-        return np.array(np.split(pooled, 2, axis=2), np.float16).reshape(2, len(pooled), -1)
+    def compute(self, foreground: _Array, *pictures: _Array) -> NDArray[np.float16]:
+        taps = np.vstack([np.dstack(taps_by_tile(self.onnx, widened(picture))) for picture in pictures])
+        pooled = pool_over_time(np.ascontiguousarray(taps.transpose(1, 2, 0)), widened(foreground))
+        return np.array(np.split(pooled, len(pictures), axis=2), np.float16).reshape(len(pictures), len(pooled), -1)
 
 
 class Pooling(BatchStep, kind="Pooling"):
-    """One row of `PooledTaps`."""
+    """One pooling of one picture, from `PooledTaps`."""
 
     taps: Node
-    of_foreground: bool
+    picture: int
     index: int
 
     def compute(self, taps: NDArray[np.float16]) -> NDArray[np.float16]:
-        return taps[:, int(self.of_foreground), self.index]
+        return taps[:, self.picture, self.index]
 
 
 class BandStatistics(Step, kind="BandStatistics"):

@@ -1,5 +1,6 @@
 """Scanning with a clip classifier: windows go on what stands out, and a gate passes those that resemble calls."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
@@ -55,6 +56,7 @@ class Gate(Step, Scanner, kind="Gate"):
     least: _Array  # the similarity at which each class's gate is half open
     thresholds: tuple[float, ...]
     overlap: float
+    exclusive: tuple[int, ...] = ()  # the classes of calls, if each training clip held only one
 
     @property
     def window_s(self) -> float:
@@ -99,12 +101,15 @@ class Gate(Step, Scanner, kind="Gate"):
         own = (block.first_s <= windows.starts_s) & (windows.starts_s < block.last_s)
         widest = windows.openness.max(axis=1)
         # If every gate is nearly shut the best window is kept, so that a threshold of 0 gives every class a row.
-        kept = own & (widest >= max(min_score, min(_MIN_OPENNESS, widest[own].max(initial=0))))
+        kept = widest >= max(min_score, min(_MIN_OPENNESS, widest[own].max(initial=0)))
+        reach_s = self.window_s if self.exclusive else 0  # a window of the next block may hold the whole call
+        kept &= (block.first_s - reach_s <= windows.starts_s) & (windows.starts_s < block.last_s + reach_s)
         starts, onsets, offsets, openness = (part[kept] for part in windows)
         duration_s = block.sound.duration_s
         offsets = np.where(offsets > duration_s - self.levels.hop_s, duration_s, offsets)
         scores = openness * run_windows(classifier, block.sound, starts, self.window_s) if len(starts) else openness
-        return ScoredSpans(np.where(onsets < offsets, onsets, starts), offsets, scores)
+        spans = ScoredSpans(np.where(onsets < offsets, onsets, starts), offsets, scores)
+        return without_parts_of_calls(spans, self.exclusive, self.levels.hop_s / 2).take(own[kept])
 
     def _openness(self, windows: _Array) -> _Array:
         features = window_features(windows, self.grain_db, self.hiss)
@@ -136,6 +141,18 @@ class Openness(Step, kind="Openness"):
 
     def compute(self, gate: Windows) -> NDArray[np.float64]:
         return gate.openness.max(axis=0)
+
+
+def without_parts_of_calls(spans: ScoredSpans, exclusive: Sequence[int], slack_s: float) -> ScoredSpans:
+    """A span that lies within a better one of an `exclusive` class scores 0 for all others.
+
+    A window that holds only the end of a call often takes it for another class.
+    """
+    labels, peaks, scores = spans.scores.argmax(axis=1), spans.scores.max(axis=1), spans.scores.copy()
+    for whole in np.flatnonzero(np.isin(labels, exclusive)):
+        inside = (spans.starts > spans.starts[whole] - slack_s) & (spans.ends < spans.ends[whole] + slack_s)
+        scores[inside & (peaks < peaks[whole])] *= np.arange(scores.shape[1]) == labels[whole]
+    return spans._replace(scores=scores)
 
 
 def place_windows(saliences: NDArray[np.floating], columns: int, overlap: float) -> NDArray[np.intp]:

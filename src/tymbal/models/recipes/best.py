@@ -1,11 +1,10 @@
 """The recipe that looks at each clip in more ways."""
 
-from itertools import product
 from pathlib import Path
 
 import pandas as pd
 
-from tymbal.models.recipes.fast import embeddings_of, stacked
+from tymbal.models.recipes.fast import embeddings_of, pooled_taps, stacked
 from tymbal.models.recipes.front_end import BandOptions, FrameOptions, clip_levels
 from tymbal.models.recipes.plan import Plan, gate_for, licences, spotter_for
 from tymbal.nets.backbones import backbone
@@ -34,8 +33,8 @@ def best(
     networks = backbone("mobilenetv2"), backbone("efficientnet_b0")
     find_all(networks, weights)
     trunks = [frozen_trunk(network, network.middle, weights, quick=True) for network in networks]
-    views = list(product([main, main.scaled(window=2, bands=2)], trunks))
-    output = stacked(main, views, loudness, embeddings_of(encoders, clips))
+    views = [pooled_taps(levels, onnx) for levels in (main, main.scaled(window=2, bands=2)) for onnx in trunks]
+    output = stacked(main, views, loudness, embeddings_of(encoders, clips), texture=True)
     return Plan(
         output=output,
         gate=gate_for(output, clips, choices),

@@ -23,7 +23,7 @@ from tymbal.graph.steps.views import (
     Texture,
 )
 from tymbal.models.recipes.encoding import encoded
-from tymbal.models.recipes.front_end import BandOptions, FrameOptions, clip_levels
+from tymbal.models.recipes.front_end import BandOptions, FrameOptions, are_short_calls, clip_levels
 from tymbal.models.recipes.plan import Plan, gate_for, licences, spotter_for
 from tymbal.nets.backbones import backbone, names_with
 from tymbal.nets.encoders import Encoder, by_name
@@ -58,8 +58,11 @@ def fast(
     """
     main, choices = clip_levels(clips, band, frames)
     network = backbone(net)
-    onnx = frozen_trunk(network, network.middle, weights, quick=True)
-    output = stacked(main, [(main, onnx)], loudness, embeddings_of(encoders, clips))
+    # Unlike `best`, this leaves out the network's second tap, LBP and, for single short calls, its view of the
+    # foreground. On the sets in docs/benchmarks.md they take up to a third of the time, and gain nothing on average.
+    onnx = frozen_trunk(network, network.middle[::2], weights, quick=True)
+    taps = pooled_taps(main, onnx, with_foreground=not are_short_calls(clips))
+    output = stacked(main, [taps], loudness, embeddings_of(encoders, clips))
     return Plan(
         output=output,
         gate=gate_for(output, clips, choices),
@@ -69,13 +72,20 @@ def fast(
     )
 
 
-def stacked(main: Levels, views: Sequence[tuple[Levels, bytes]], loudness: bool, embeddings: dict[str, Node]) -> Node:
+def pooled_taps(levels: Levels, onnx: bytes, with_foreground: bool = True) -> PooledTaps:
+    """A network on the spectrogram, and perhaps on its foreground too."""
+    plain, foreground = ContrastStretch(levels=levels), Foreground(levels=levels)
+    return PooledTaps(foreground=foreground, pictures=(plain, foreground) if with_foreground else (plain,), onnx=onnx)
+
+
+def stacked(
+    main: Levels, views: Sequence[PooledTaps], loudness: bool, embeddings: dict[str, Node], texture: bool = False
+) -> Node:
     """Calibrated probabilities from members that each suit another kind of clip.
 
     The whole clip serves where the call fills it, the spectrum for narrow-band calls, the foreground where the
     background differs from clip to clip, and the clearest sound where the call is a small part of a long clip.
-    Descriptors see the `main` levels, and each of the `views` pairs levels with a network. The weights within a
-    member were chosen on the sets in docs/benchmarks.md.
+    Descriptors see the `main` levels. The weights within a member were chosen on the sets in docs/benchmarks.md.
     """
     picture, foreground = ContrastStretch(levels=main), Foreground(levels=main)
     spectrum: Member = {
@@ -86,16 +96,19 @@ def stacked(main: Levels, views: Sequence[tuple[Levels, bytes]], loudness: bool,
     if loudness:
         spectrum[BandStatistics(levels=main, relative=False)] = 2
     rhythm = Modulation(picture=picture)
-    whole = spectrum | {CepstralStatistics(levels=main): 1, rhythm: 1, Texture(picture=picture): 1}
+    whole = spectrum | {CepstralStatistics(levels=main): 1, rhythm: 1}
+    if texture:
+        whole[Texture(picture=picture)] = 1
     subtracted: Member = {rhythm: 1, Modulation(picture=foreground): 1}
     clearest: Member = {}
-    for levels, onnx in views:
-        plain, front = (_poolings(levels, onnx, of_foreground) for of_foreground in (False, True))
-        share = 1 / len(views)
-        whole |= {plain["mean"]: 3 * share}
-        whole |= dict.fromkeys([plain["max"], plain["by row"], front["mean"], front["by row"]], share)
-        subtracted |= dict.fromkeys([front["mean"], front["max"]], share)
-        clearest |= dict.fromkeys([plain["by row"], plain["by frame"], front["by row"], front["by frame"]], share)
+    share = 1 / len(views)
+    for plain, *fronts in map(_poolings, views):
+        whole |= {plain["mean"]: 3 * share, plain["max"]: share, plain["by row"]: share}
+        clearest |= dict.fromkeys([plain["by row"], plain["by frame"]], share)
+        for front in fronts:
+            whole |= dict.fromkeys([front["mean"], front["by row"]], share)
+            subtracted |= dict.fromkeys([front["mean"], front["max"]], share)
+            clearest |= dict.fromkeys([front["by row"], front["by frame"]], share)
     families = (*whole | subtracted | clearest, *embeddings.values())
     whole |= dict.fromkeys(embeddings.values(), 3)
     members = {"whole clip": whole, "spectrum": spectrum, "foreground": subtracted, "clearest sound": clearest}
@@ -113,6 +126,9 @@ def embeddings_of(encoders: Sequence[Encoder], clips: pd.DataFrame) -> dict[str,
     return {name: encoded(encoder, clips) for name, encoder in by_name(encoders).items()}
 
 
-def _poolings(levels: Levels, onnx: bytes, of_foreground: bool) -> dict[str, Node]:
-    taps = PooledTaps(picture=ContrastStretch(levels=levels), foreground=Foreground(levels=levels), onnx=onnx)
-    return {name: Pooling(taps=taps, of_foreground=of_foreground, index=at) for at, name in enumerate(POOLINGS)}
+def _poolings(taps: PooledTaps) -> list[dict[str, Node]]:
+    """Each picture's, by name."""
+    return [
+        {name: Pooling(taps=taps, picture=picture, index=index) for index, name in enumerate(POOLINGS)}
+        for picture in range(len(taps.pictures))
+    ]

@@ -152,9 +152,8 @@ def gate_grid(clips: pd.DataFrame, choices: dict[str, Any]) -> tuple[Levels, int
     usual, _ = clip_levels(clips, BandOptions(), FrameOptions())
     fmax_hz = min(choices.get("fmax_hz") or usual.fmax_hz, usual.fmax_hz)
     fmin_hz = max(choices.get("fmin_hz") or 0, usual.fmin_hz if usual.fmin_hz < fmax_hz / 2 else 0)
-    duration_s = _of_calls(clips)["unpadded_s"].median()
     longest_s = min(_LONGEST_GATE_SAMPLES / native_rate_hz(clips), 10 * _LONGEST_WINDOW_S)
-    duration_s = float(np.clip(duration_s, 64 / fmax_hz, longest_s))
+    duration_s = float(np.clip(_typical_s(clips), 64 / fmax_hz, longest_s))
     columns = 64 if duration_s * fmax_hz > 2**14 else 32
     hop_s = max(duration_s / columns, _SHORTEST_HOP_S)
     fmin_hz = min(max(fmin_hz, 0.75 / hop_s), fmax_hz / 2)  # rumble below that would flicker from frame to frame
@@ -164,12 +163,19 @@ def gate_grid(clips: pd.DataFrame, choices: dict[str, Any]) -> tuple[Levels, int
 
 def spotter_grid(clips: pd.DataFrame, main: Levels) -> tuple[Levels, float] | None:
     """The spotter's view, coarser in time than the `main` one, and a typical clip's length. None if clips are long."""
-    duration_s = float(_of_calls(clips)["unpadded_s"].median())
-    if duration_s > _LONGEST_SPOTTED_S:
+    if not are_short_calls(clips):
         return None
-    return replace(main, sound=Decode(), hop_s=main.window_s, window_s=2 * main.window_s), max(
-        duration_s, 4 * main.window_s
-    )
+    coarser = replace(main, sound=Decode(), hop_s=main.window_s, window_s=2 * main.window_s)
+    return coarser, max(_typical_s(clips), 4 * main.window_s)
+
+
+def are_short_calls(clips: pd.DataFrame) -> bool:
+    """Whether the typical clip is so short that it holds one call and little else."""
+    return _typical_s(clips) <= _LONGEST_SPOTTED_S
+
+
+def _typical_s(clips: pd.DataFrame) -> float:
+    return float(_of_calls(clips)["unpadded_s"].median())
 
 
 def native_rate_hz(clips: pd.DataFrame) -> int:
