@@ -28,8 +28,8 @@ from tymbal.graph.route import Decode, run_clip
 from tymbal.graph.steps.encoded import Embed
 from tymbal.models.searching import rerank
 from tymbal.nets.encoders import find_encoder
-from tymbal.survey.api import Request
 from tymbal.survey.index import Index, Made
+from tymbal.survey.request import Request
 from tymbal.survey.store import Findings, Survey
 from tymbal.survey.verdicts import Verdicts
 

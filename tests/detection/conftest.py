@@ -3,7 +3,7 @@ import os
 import pytest
 from beeps import beep_model
 
-from tymbal.survey import api as surveying
+from tymbal.survey import adding
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def model(tmp_path):
 @pytest.fixture
 def scanned(monkeypatch):
     """The names of the files that the model has been run on, or that failed."""
-    names, scan = [], surveying.scan_recording
+    names, scan = [], adding.scan_recording
 
     def noting(*arguments):
         recording, heard = scan(*arguments)
@@ -23,5 +23,5 @@ def scanned(monkeypatch):
             names.append(os.path.basename(recording.path))  # noqa: PTH119
         return recording, heard
 
-    monkeypatch.setattr(surveying, "scan_recording", noting)
+    monkeypatch.setattr(adding, "scan_recording", noting)
     return names

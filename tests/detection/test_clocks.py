@@ -11,7 +11,7 @@ from beeps import beep_model, write_beeps
 
 from tymbal._common.errors import SurveyError
 from tymbal.data.clips import clips_in
-from tymbal.survey.api import Request
+from tymbal.survey.request import Request
 from tymbal.survey.store import Survey
 
 MODEL = beep_model()

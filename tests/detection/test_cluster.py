@@ -11,7 +11,7 @@ from searching import write_field
 
 import tymbal
 from tymbal.graph import runner, workers
-from tymbal.survey import api as surveying
+from tymbal.survey import adding
 
 distributed = pytest.importorskip("distributed")
 
@@ -51,7 +51,7 @@ def test_features_come_from_the_workers_and_are_the_same(cluster, calls, empty_c
 def test_an_index_comes_from_the_workers(cluster, tmp_path, monkeypatch):
     write_field(tmp_path)
     here = tymbal.search(tmp_path / "wren.wav", tmp_path / "field", tmp_path / "here", top=5)
-    monkeypatch.setattr(surveying, "_on_threads", None)
+    monkeypatch.setattr(adding, "_on_threads", None)
     there = tymbal.search(tmp_path / "wren.wav", tmp_path / "field", tmp_path / "there", top=5, scheduler=cluster[0])
     pd.testing.assert_frame_equal(here, there, atol=1e-3)
 
@@ -61,7 +61,7 @@ def test_a_scan_survives_a_killed_worker(cluster, tmp_path, monkeypatch):
     field, model = write_season(tmp_path / "field", 120, seconds=10), beep_model()
     (field / "7.wav").write_text("junk")
     model.detect(field, tmp_path / "here")
-    on_cluster, left_at_kill = surveying._on_cluster, []
+    on_cluster, left_at_kill = adding._on_cluster, []
 
     def killing(*arguments):
         for number, result in enumerate(on_cluster(*arguments)):
@@ -70,7 +70,7 @@ def test_a_scan_survives_a_killed_worker(cluster, tmp_path, monkeypatch):
                 processes[0].kill()
             yield result
 
-    monkeypatch.setattr(surveying, "_on_cluster", killing)
+    monkeypatch.setattr(adding, "_on_cluster", killing)
     monkeypatch.setattr(workers, "_MIN_TASKS", 8)
     monkeypatch.chdir(tmp_path)
     model.detect(field, "there", scheduler=address)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -24,8 +25,9 @@ from tymbal.models.searching import more_like, rerank
 from tymbal.nets.backbones import backbone
 from tymbal.nets.mobilenet import mobilenet_onnx
 from tymbal.review import Verdicts, precision, queue
-from tymbal.survey import copies, ranking
+from tymbal.survey import copies, ranking, rounds
 from tymbal.survey import index as indexing
+from tymbal.survey.refining import Refiner
 from tymbal.survey.verdicts import Detection
 from tymbal.synthetic import RATE_HZ, synthesise, write_soundscape
 from tymbal.training.examples import Examples, Marked
@@ -226,6 +228,14 @@ def test_no_part_of_a_long_clip_is_listed(first):
 def test_a_clip_is_left_out_though_other_sounds_are_more_like_it(first, monkeypatch):
     monkeypatch.setattr(copies, "_SUSPECTS", 0)
     test_the_examples_themselves_are_not_listed(first, as_clip=True)
+
+
+def test_a_round_keeps_to_the_workers_asked_for(first, monkeypatch):
+    threads, box = set(), Refiner.box
+    monkeypatch.setattr(rounds, "cores", lambda: 8)
+    monkeypatch.setattr(Refiner, "box", lambda *given: threads.add(threading.get_ident()) or box(*given))
+    tymbal.search("wren", "field", "survey", top=12, workers=1)
+    assert len(threads) == 1
 
 
 def test_the_gaps_beside_an_example_are_not_listed(first):

@@ -18,7 +18,8 @@ import tymbal
 from tymbal._common.errors import SurveyError
 from tymbal.data.labels import read_labels
 from tymbal.graph import processes
-from tymbal.survey import api as surveying
+from tymbal.survey import adding
+from tymbal.survey.scanning import Scan
 from tymbal.survey.verdicts import Verdicts, read_verdicts
 
 MODEL = beep_model()
@@ -121,10 +122,20 @@ def test_files_of_earlier_runs_stay_accounted_for_and_apart(cli, model, tmp_path
     assert cli("detect", model, "misspelt", "-o", "other").status == 2
 
 
+def test_several_channels_are_remarked_on(tmp_path, caplog):
+    samples, rate_hz = soundfile.read(mono := write_beeps(tmp_path / "mono.wav"))
+    soundfile.write(stereo := tmp_path / "stereo.wav", samples[:, None] * [1, 0.5], rate_hz)
+    MODEL.detect(mono)
+    MODEL.detect(stereo, channel=2)
+    assert "channels" not in caplog.text
+    MODEL.detect(stereo)
+    assert "stereo.wav have 2 channels" in caplog.text
+
+
 def test_ctrl_c_keeps_what_was_done(tmp_path, monkeypatch, scanned):
     field = write_season(tmp_path / "field", 10)
     MODEL.detect(field, tmp_path / "unbroken")
-    here = surveying._on_threads
+    here = adding._on_threads
 
     def interrupted(*arguments):
         for number, result in enumerate(here(*arguments)):
@@ -133,7 +144,7 @@ def test_ctrl_c_keeps_what_was_done(tmp_path, monkeypatch, scanned):
             yield result
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(surveying, "_on_threads", interrupted)
+        patch.setattr(adding, "_on_threads", interrupted)
         MODEL.detect(field, tmp_path / "out", workers=1)
     scanned.clear()
     MODEL.detect(field, tmp_path / "out")
@@ -148,7 +159,7 @@ def test_worker_processes_give_the_same_tables_as_threads(tmp_path, monkeypatch)
     monkeypatch.setenv("TYMBAL_DEVICE", "cpu")
     monkeypatch.setattr(processes, "_TRIAL_CALLS", 0)
     monkeypatch.setattr(processes, "_FEWEST_LEFT", 0)
-    monkeypatch.setattr(surveying.Scan, "hear", None)  # so that this process can scan nothing
+    monkeypatch.setattr(Scan, "hear", None)  # so that this process can scan nothing
     MODEL.detect(field, tmp_path / "processes", workers=2)
     assert tables_in(tmp_path / "processes") == tables_in(tmp_path / "threads")
 

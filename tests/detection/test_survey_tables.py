@@ -13,7 +13,7 @@ from beeps import add_guano, beep_model, beeps, write_beeps, write_season, write
 import tymbal
 from tymbal._common.errors import SurveyError
 from tymbal.data.labels import read_labels
-from tymbal.survey import api as surveying
+from tymbal.survey import adding
 from tymbal.survey.decimals import as_decimals
 
 MODEL = beep_model()
@@ -48,10 +48,10 @@ def test_an_edited_table_stays_and_the_new_one_goes_beside_it(tmp_path, cli, mod
 def test_a_second_writer_is_refused_while_the_first_is_on_its_first_file(tmp_path, monkeypatch):
     field, scan, started, go_on = (
         write_season(tmp_path / "field", 2),
-        surveying.scan_recording,
+        adding.scan_recording,
         *[threading.Event() for _ in "ab"],
     )
-    monkeypatch.setattr(surveying, "scan_recording", lambda *given: (started.set(), go_on.wait(60), scan(*given))[2])
+    monkeypatch.setattr(adding, "scan_recording", lambda *given: (started.set(), go_on.wait(60), scan(*given))[2])
     first = threading.Thread(target=MODEL.detect, args=[field, tmp_path / "out"])
     first.start()
     try:

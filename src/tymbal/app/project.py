@@ -110,7 +110,7 @@ class Project:
             self._save(settings)
 
     def set_options(self, options: Mapping[str, Any]) -> None:
-        from tymbal.survey.api import Request
+        from tymbal.survey.request import Request
         from tymbal.survey.sites import check_pattern
 
         settings = self.settings()

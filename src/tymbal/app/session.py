@@ -14,7 +14,7 @@ from tymbal.app.listing import Listing
 from tymbal.app.project import Project
 
 if TYPE_CHECKING:
-    from tymbal.review.routes import OpenSurvey
+    from tymbal.review.open_survey import OpenSurvey
 
 
 class OpenProject:

@@ -72,7 +72,7 @@ def _test(project: Project, name: str, recipe: str) -> str:
 
 def _scan(project: Project, name: str, model: str, folders: list[str], min_score: float | None) -> str:
     from tymbal.data.clips import clips_in
-    from tymbal.survey.api import Request
+    from tymbal.survey.request import Request
     from tymbal.survey.tables import summary
 
     clips, request = clips_in(folders), Request(min_score, **_TAKEN_BACK | project.settings().given(*SURVEY_OPTIONS))

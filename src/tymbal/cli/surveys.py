@@ -106,7 +106,7 @@ def detect(
 ) -> None:
     """Scan recordings of any length with a model, and list the calls found."""
     from tymbal.data.clips import clips_in
-    from tymbal.survey.api import Request
+    from tymbal.survey.request import Request
     from tymbal.survey.tables import summary
 
     request = Request.among(locals() | options)
@@ -150,7 +150,7 @@ def search(
 ) -> None:
     """Find more calls like a few examples."""
     from tymbal.cli import show
-    from tymbal.survey.api import Request
+    from tymbal.survey.request import Request
     from tymbal.training.search import searched
 
     reading = {name: value for name, value in options.items() if name not in Request._fields}

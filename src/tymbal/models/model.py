@@ -22,9 +22,10 @@ from tymbal.graph.detector import Detector
 from tymbal.graph.migrations import format_version
 from tymbal.graph.node import Node
 from tymbal.models.methods.paragraph import methods_of_model
-from tymbal.survey.api import Credit, Request, Surveyed, surveyed
+from tymbal.survey.api import Credit, Surveyed, surveyed
 from tymbal.survey.clocks import BySite
 from tymbal.survey.recording import Clock
+from tymbal.survey.request import Request
 from tymbal.survey.tables import as_frame
 
 if TYPE_CHECKING:

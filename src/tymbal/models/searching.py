@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +13,7 @@ from tymbal._common.errors import SurveyError
 from tymbal._common.files import digest_file
 from tymbal._common.outputs import Outputs
 from tymbal._common.progress import log
+from tymbal.graph.workers import blas_threads
 from tymbal.models.model import Model
 from tymbal.survey.index import Index, Made
 from tymbal.survey.query import Query
@@ -36,14 +37,15 @@ def more_like(folder: Path, detection: Detection) -> list[Detection]:
         return Round(*opened).more_like(detection)
 
 
-def run_round(survey: Survey, index: Index, query: Query) -> None:
+def run_round(survey: Survey, index: Index, query: Query, workers: int | None = None) -> None:
     """Learn from the verdicts, list the best matches, and write the model. The caller holds the folder's `Outputs`."""
-    detector, grid = Round(survey, index, query).rerank(), index.sketch.levels
+    with blas_threads(workers) if workers else nullcontext():
+        detector = Round(survey, index, query, workers).rerank()
     examples = np.sum([lesson.targets == 1 for lesson in query.lessons], axis=0).tolist()
     info = {
         "tymbal": version("tymbal"),
         "recipe": RECIPE,
-        "choices": grid.grid,
+        "choices": index.sketch.levels.grid,
         "licences": index.made.licences,
         "calls": sum(examples),
         "learned_from": {name: {"examples": size} for name, size in zip(query.classes, examples, strict=True)},

@@ -43,7 +43,7 @@ def comparison_report(found: Comparison, reports: Sequence[str]) -> bytes:
         table(["Report", title_of(metric), "95% interval", "Over splits", "p"], runs),
         note(
             "The recipes share each data set's splits. p is from a paired two-sided t-test over splits, in the table "
-            "against the first recipe, and is optimistic, as splits share training clips."
+            "against the first recipe, with Nadeau and Bengio's correction for the training clips that splits share."
         ),
         section(
             "Recipes and their members",

@@ -101,10 +101,8 @@ def _verdict(found: Found, metric: str, others: dict[str, float], more: Sequence
         yield figures.interval_strip(found.scores[metric], *found.intervals[metric], others)
     ranked = sorted(found.scores.items(), key=lambda score: (score[0] != metric, score[0] == "cmap"))
     yield tiles((title_of(name), as_figure(name, value)) for name, value in ranked if not np.isnan(value))
-    unread = [f"Left out {count(len(found.unreadable), 'unreadable clip')}, listed at the end."] * bool(
-        found.unreadable
-    )
-    yield cautions([*found.cautions, *unread])
+    unread = f"Left out {count(len(found.unreadable), 'unreadable clip')}, listed at the end."
+    yield cautions([*found.cautions, unread] if found.unreadable else found.cautions)
     points = [tag("li", tag("b", f"{each.title}. "), each.text, data_kind=each.kind) for each in found.advice]
     nothing = tag("p", "No class or label stands out. Test on recordings from a new place before relying on it there.")
     yield section("What would help most", tag("ol", points, class_="advice") if points else nothing)

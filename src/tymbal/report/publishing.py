@@ -14,7 +14,8 @@ from tymbal._common.wording import count
 from tymbal.audio import find_audio
 from tymbal.report.markup import FILE_NAME
 from tymbal.report.survey import write_report
-from tymbal.survey.catalogue import Catalogue, KnownSounds, named_file
+from tymbal.survey.catalogue import Catalogue, named_file
+from tymbal.survey.identity import KnownSounds
 from tymbal.survey.results import Results
 from tymbal.survey.store import Survey
 from tymbal.survey.tables import archive_unrecorded, confirmed_digest, formats_in, results_digest, write_tables

@@ -59,7 +59,7 @@ def write_report(results: Results, path: Path) -> None:
     ranked = sorted(np.flatnonzero(history.sought | (totals > 0)).tolist(), key=lambda place: -totals[place])
     heard = [place for place in ranked if totals[place]]
     figures = {
-        "Audio analysed": _length(sum(each.listened_s for each in counted) / 3600),
+        "Audio analysed": _length(sum(each.listened_s for each in counted) / HOUR_S),
         "Classes detected": f"{len(heard):,} of {len(ranked):,}",
         "Files that failed": f"{statuses['failed']:,}",
         "Duplicates": f"{statuses['duplicate']:,}",

@@ -18,7 +18,7 @@ from tymbal.audio.files import natural_key
 from tymbal.data.events import EVENT
 from tymbal.review.estimates import Band, Mask, RandomOrder, Rows, band_edges
 from tymbal.survey.files import file_stamp, looks_present, replaced_since_scan
-from tymbal.survey.recording import DAY_S, Recording, wall_seconds
+from tymbal.survey.recording import Recording, wall_seconds
 from tymbal.survey.store import Survey
 from tymbal.survey.verdicts import Detection, Verdict, Verdicts
 
@@ -169,8 +169,7 @@ class Detections:
 
     @cached_property
     def day_numbers(self) -> NDArray[np.float64]:
-        """The date that each detection counts towards, in days from 1970; NaN if that is unknown."""
-        return np.floor((self.wall_s - self.info.day_starts_s) / DAY_S)
+        return self.info.day_numbers(self.wall_s)
 
 
 def _id_numbers(recordings: Iterable[Recording]) -> NDArray[np.uint64]:

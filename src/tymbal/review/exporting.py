@@ -212,8 +212,9 @@ def _write_matrices(results: Results, outputs: Outputs) -> None:
         log.warning(f"The site-by-date matrices leave out {count(undated, 'recording')} without a start time.")
     sought = np.flatnonzero(history.sought).tolist() if len(history.day_of) else []
     names = named_apart(portable_name(results.info.classes[label]) for label in sought)
+    all_hours = history.tally.hours
     for label, name in zip(sought, names, strict=True):
-        hours, detected = history.tally.listened_s[:, label] / 3600, history.tally.detections[:, label] > 0
+        hours, detected = all_hours[:, label], history.tally.detections[:, label] > 0
         for folder, cells in [("occupancy", detected.astype(int)), ("effort", hours.round(6))]:
             outputs.write(f"{folder}/{name}.csv", partial(write_rows, history.matrix(cells, hours > 0)))
 

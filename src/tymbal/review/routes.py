@@ -2,12 +2,9 @@
 
 import json
 import math
-import re
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,76 +12,22 @@ import numpy as np
 from flask import Blueprint, abort, current_app, request
 
 from tymbal._common.files import replacing
-from tymbal.data.clips import Clip
-from tymbal.data.marks import is_background
-from tymbal.report.excerpts import View, excerpt
+from tymbal.report.excerpts import View
 from tymbal.review.detections import Detections
 from tymbal.review.estimates import curve
 from tymbal.review.exporting import FOLDER_NAME, Choices, plan_export, write_export
 from tymbal.review.likeness import Likeness
-from tymbal.review.queues import Filter, Queue, Queues
+from tymbal.review.open_survey import OpenSurvey, as_json, id_number
+from tymbal.review.queues import Filter, Queue
 from tymbal.review.serving import Json, OutOfDate, body, value
 from tymbal.survey.history import date_text
-from tymbal.survey.verdicts import Detection, Kind, Verdict
+from tymbal.survey.verdicts import Kind, Verdict
 
 # The page's place, and how it shows each species. A browser would keep nothing from one port to the next.
 _PREFERENCES = ".review-page.json"
 _LARGEST_PAGE = 120
 _LEAST_AHEAD = 4  # detections whose excerpts the page loads before they are asked for
-_EXCERPTS_KEPT = 48
 api = Blueprint("api", __name__, url_prefix="/api")
-
-
-class OpenSurvey:
-    """The survey that all tabs share. Requests come on several threads, so hold `lock` while using it."""
-
-    def __init__(self, found: Detections) -> None:
-        self.lock = threading.Lock()
-        self.found, self.queues = found, Queues(found)
-        self.alike: dict[str, list[Detection]] = {}  # what "more like this" found, by the id that it started from
-        self.likeness: Likeness | None = None  # the latest search from a scan's detection
-        self.render = lru_cache(_EXCERPTS_KEPT)(_render)
-
-    def reopened(self) -> Detections:
-        """The detections, read again if the survey has been scanned since they were."""
-        if self.found.outdated():
-            self.found = Detections(self.found.folder)
-            self.queues = Queues(self.found)
-        return self.found
-
-    def like(self, id: str) -> list[int]:
-        """The rows that "more like this" found for a detection."""
-        if id not in self.alike:
-            raise OutOfDate("That list is gone, since the matches have been ranked again. Choose an order.")
-        known = [each for each in self.alike[id] if each.file in self.found.verdicts.by_path]
-        return [row for row in self.found.rows_of(known) if row >= 0]
-
-    def in_recording(self, path: str) -> list[Json]:
-        found = self.reopened()
-        places = [
-            place for place, each in enumerate(found.recordings) if each.path == path and place not in found.stale
-        ]
-        rows, judged = np.flatnonzero(np.isin(found.owners, places)).tolist(), found.judged()
-        return [_detection(found, row, judged.get(row)) for row in rows]
-
-    def as_example(self, id: str) -> Json:
-        """A detection as a row of labels, under any other label that its verdict gave it."""
-        row = self.row(id)
-        shown = _detection(self.found, row, self.found.judged().get(row))
-        box = {name: shown[name] for name in ("start", "end", "low_hz", "high_hz")}
-        label = shown["label"] if is_background(other := shown.get("new_label", "")) else other or shown["label"]
-        return {"file": self.found.recording(row).path, "label": label} | box
-
-    def row(self, id: str) -> int:
-        """The row of a detection that may be shown and judged. Tabs use ids, since reopening changes the rows."""
-        row = int(self.found.rows_with(np.array([_number(id)], np.uint64))[0])
-        if row < 0:
-            raise OutOfDate("The survey no longer has that detection, so nothing was changed.")
-        self.found.notice_replaced([row])
-        if self.found.owners[row] in self.found.stale:
-            name = self.found.recording(row).name
-            raise OutOfDate(f"{name} has been replaced since the scan, so its detections cannot be shown or judged.")
-        return row
 
 
 def _route(method: str, rule: str) -> Callable[[Callable[..., Json]], Callable[..., Json]]:
@@ -140,7 +83,7 @@ def _page_of_queue(survey: OpenSurvey) -> Json:
 
     def item(place: int) -> Json:
         row = int(queue.rows[place])
-        return _detection(found, row, judged.get(row)) | {"settled": bool(queue.settled[place])}
+        return as_json(found, row, judged.get(row)) | {"settled": bool(queue.settled[place])}
 
     return {
         "total": total,
@@ -170,7 +113,7 @@ def _give_verdict(survey: OpenSurvey, id: str) -> Json:
     found, row = survey.found, survey.row(id)
     _check_shown(found, row, "Nothing was saved", "Judge it again to overrule that.")
     found.verdicts.record(found.detection(row), verdict)
-    return _detection(found, row, found.judged().get(row))
+    return as_json(found, row, found.judged().get(row))
 
 
 @_route("POST", "/detections/<id>/undo")
@@ -283,38 +226,6 @@ def _preferences(folder: Path) -> Json:
     return {}
 
 
-def _detection(found: Detections, row: int, verdict: Verdict | None) -> Json:
-    start, end, label, score, *_ = found.events[row].item()
-    recording, wall_s = found.recording(row), found.wall_s[row]
-    low_hz, high_hz = found.edges_hz([row]).ravel().tolist()
-    return {
-        "id": f"{found.ids[row]:016x}",
-        "file": recording.name,
-        "site": recording.site,
-        "time": None if math.isnan(wall_s) else str(np.datetime64(int(wall_s), "s")).replace("T", " "),
-        "start": start,
-        "end": end,
-        "low_hz": low_hz,
-        "high_hz": high_hz,
-        "label": found.info.classes[label],
-        "score": score,
-        "similarity": found.info.classes[label] in found.info.similarities,
-    } | (verdict._asdict() if verdict else {"verdict": None})
-
-
-def _render(found: Detections, row: int, view: View) -> dict[str, Any]:
-    """The answers for the three parts of an excerpt: its axes, its picture and its sound."""
-    recording, channel = found.recording(row), found.info.settings.get("channel")
-    start_s, end_s, label, *_ = found.events[row].item()
-    clip = Clip(Path(recording.path), recording.path, channel=channel, expansion=recording.expansion)
-    cut = excerpt(clip, start_s, end_s, found.info.bands_hz[label], view, found.edges_hz([row]).ravel().tolist())
-    return {
-        "excerpt": {name: getattr(cut, name) for name in ("start_s", "end_s", "fmin_hz", "fmax_hz", "speed")},
-        "picture": (cut.png, {"Content-Type": "image/png"}),
-        "sound": (cut.wav, {"Content-Type": "audio/wav"}),
-    }
-
-
 def _plan(found: Detections, choices: Choices) -> list[Json]:
     """The rows of `plan_export`. JSON has neither NaN nor infinity, so they become null."""
     return [
@@ -345,13 +256,9 @@ def _position(found: Detections, queue: Queue, size: int) -> int:
         return min(max(position, 0), len(queue.rows))
     if onward is not None:
         return queue.onward(max(onward, 0), size)
-    if "id" in request.args and len(places := np.flatnonzero(found.ids[queue.rows] == _number(request.args["id"]))):
+    if "id" in request.args and len(places := np.flatnonzero(found.ids[queue.rows] == id_number(request.args["id"]))):
         return int(places[0])
     return queue.onward(0)
-
-
-def _number(id: str) -> int:
-    return int(id, 16) if re.fullmatch("[0-9a-f]{16}", id) else abort(404, "That is not the id of a detection.")
 
 
 def _filter() -> Filter:

@@ -1,21 +1,20 @@
 """The review page of one survey, as a web application."""
 
-import re
 from functools import cache
 
-from flask import Flask, abort
+from flask import Flask
 
 from tymbal.review.detections import Detections
 from tymbal.review.likeness import FOLDER_NAME as LIKE
-from tymbal.review.routes import OpenSurvey, api
+from tymbal.review.open_survey import OpenSurvey, id_number
+from tymbal.review.routes import api
 from tymbal.review.serving import guarded_app, handed_to
 
 
 def make_app(found: Detections) -> Flask:
     @cache
     def matches(id: str) -> Flask:
-        if not re.fullmatch("[0-9a-f]{16}", id):
-            abort(404, "That is not the id of a detection.")
+        id_number(id)  # refuses anything else, such as the name of another folder
         return make_app(Detections(found.folder / LIKE / id))
 
     app = guarded_app(__name__)

@@ -21,9 +21,11 @@ from tymbal.graph.codec import decode, encode, read_tensors
 from tymbal.graph.detector import cut_blocks, map_in_order
 from tymbal.graph.steps.matching import Rows, Sketch
 from tymbal.graph.steps.scanner import Block
-from tymbal.survey.api import Request, add_recordings
-from tymbal.survey.catalogue import Catalogue, KnownSounds
+from tymbal.survey.adding import add_recordings
+from tymbal.survey.catalogue import Catalogue
+from tymbal.survey.identity import KnownSounds
 from tymbal.survey.recording import Recording, SurveyInfo
+from tymbal.survey.request import Request
 from tymbal.survey.store import Survey
 
 INDEX_FORMAT = 1

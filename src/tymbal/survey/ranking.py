@@ -3,6 +3,7 @@
 A linear stand-in for the matcher sifts every row, about as fast as they are read. The matcher scores the best.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from tymbal._common.progress import check_cancelled
 from tymbal.graph.learners.matching import Learned
 from tymbal.survey.index import Index
-from tymbal.survey.recording import DAY_S, Recording, SurveyInfo, wall_seconds
+from tymbal.survey.recording import Recording, SurveyInfo, wall_seconds
 
 _Array = NDArray[np.float32]
 _Places = NDArray[np.intp]
@@ -43,8 +44,8 @@ class Archive:
         self.recordings = [each for each in recordings if each.counted and each.sound in indexed]
         self._records = [indexed[each.sound] for each in self.recordings]
         self._sizes = np.array([each.detections for each in self._records], np.intp)
-        days = np.floor((wall_seconds(self.recordings) - info.day_starts_s) / DAY_S).tolist()
-        nights = [(each.site, day) if day == day else each.id for each, day in zip(self.recordings, days, strict=True)]
+        dated = zip(self.recordings, info.day_numbers(wall_seconds(self.recordings)).tolist(), strict=True)
+        nights = [each.id if math.isnan(day) else (each.site, day) for each, day in dated]
         numbers = {night: number for number, night in enumerate(dict.fromkeys(nights))}
         self._nights = np.array([numbers[night] for night in nights], np.intp)
 

@@ -90,6 +90,10 @@ class SurveyInfo:
         """`day_starts_s` as HH:MM."""
         return time(*divmod(self.day_starts_s // 60, 60)).isoformat("minutes")
 
+    def day_numbers(self, wall_s: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The date that each of these `wall_seconds` counts towards, in days from 1970; NaN if that is unknown."""
+        return np.floor((wall_s - self.day_starts_s) / DAY_S)
+
     def edges_hz(self, events: NDArray[Any], rates_hz: Any) -> NDArray[np.float64]:
         """A row of the events' bottoms and one of their tops, as far as their recordings' rates hold them.
 

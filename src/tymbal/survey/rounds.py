@@ -50,9 +50,9 @@ class _Match(NamedTuple):
 class Round:
     """One visit to a search's survey. The caller holds the folder's `Outputs`."""
 
-    def __init__(self, survey: Survey, index: Index, query: Query) -> None:
+    def __init__(self, survey: Survey, index: Index, query: Query, workers: int | None = None) -> None:
         self._survey, self._query, self._sketch = survey, query, index.sketch
-        self._verdicts = Verdicts(survey)
+        self._verdicts, self._workers = Verdicts(survey), workers or cores()
         self._archive = Archive(index, survey.recordings(), survey.info)
         self._places = {each.path: place for place, each in enumerate(self._archive.recordings)}
         self._usual = self._archive.usual()
@@ -78,8 +78,8 @@ class Round:
             if not judged and scores.max(initial=0) < learned.matcher.thresholds[label]:
                 unmatched.append(name)
         for each in [each for each in self._survey.stored().values() if each.status in ("ok", "narrow")]:
-            lost = lacks.get(each.rate_hz, ([], ""))
-            self._put(_with_band_noted(each, [*map(query.classes.index, lost[0])], lost[1]), events[each.id])
+            lost, lack = lacks.get(each.rate_hz, ([], ""))
+            self._put(_with_band_noted(each, [*map(query.classes.index, lost)], lack), events[each.id])
         self._restate(
             classes=query.classes,
             bands_hz=query.bands_hz,
@@ -194,7 +194,7 @@ class Round:
         def refine(place: int) -> Box:
             return refiner.box(self._archive.recordings[found.owners[place]], int(found.frames[place]))
 
-        with ready_for_threads(), ThreadPoolExecutor(cores()) as pool:
+        with ready_for_threads(), ThreadPoolExecutor(self._workers) as pool:
             boxes = list(pool.map(refine, best.tolist()))
         plausible = np.array([box.clear or not query.clear[label] for box in boxes], bool)
         priorities = np.where(plausible, priorities, np.minimum(priorities, _UNCLEAR * priorities))

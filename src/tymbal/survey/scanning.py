@@ -14,8 +14,8 @@ from tymbal.audio import Header, Sound
 from tymbal.audio.fingerprint import Fingerprint
 from tymbal.data.events import find_events, merged
 from tymbal.graph.detector import Detector
-from tymbal.survey.catalogue import KnownSounds
 from tymbal.survey.files import file_version
+from tymbal.survey.identity import KnownSounds
 from tymbal.survey.recording import DECIMALS, Recording
 from tymbal.survey.store import Findings
 

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from tymbal._common.errors import SurveyError, no_such
 from tymbal._common.progress import log
-from tymbal._common.wording import count
+from tymbal._common.wording import count, ignore
 from tymbal.survey.files import replaced_since_scan
+from tymbal.survey.recording import DECIMALS
 from tymbal.survey.store import Survey
 
 if TYPE_CHECKING:
@@ -204,7 +205,7 @@ class Verdicts:
         known = [*self.labels(), BACKGROUND]
         if label in known:
             return label
-        *spellings, own = merge_spellings([*known, label], "", lambda message: None)
+        *spellings, own = merge_spellings([*known, label], "", ignore)
         if not 0 < len(own) <= _LONGEST_LABEL or not own.isprintable():
             raise SurveyError(f"The verdict 'other' needs a new label, of 1 to {_LONGEST_LABEL} printable characters.")
         return known[spellings.index(own)] if own in spellings else own
@@ -212,7 +213,7 @@ class Verdicts:
     def _append(self, detection: Detection, change: dict[str, Any]) -> None:
         event = self._event(detection)
         recording = self.by_path[detection.file]
-        info = detection._replace(file=recording.name)._asdict() | {"score": event and round(event[2], 6)}
+        info = detection._replace(file=recording.name)._asdict() | {"score": event and round(event[2], DECIMALS)}
         line = json.dumps({"format": FORMAT_VERSION, "recording": recording.id} | info | change).encode() + b"\n"
         try:
             with self._path.open("a+b") as file:

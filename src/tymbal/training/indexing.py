@@ -26,8 +26,8 @@ from tymbal.models.recipes.registry import Encoders
 from tymbal.nets.backbones import backbone
 from tymbal.nets.encoders import Encoder, find_encoder
 from tymbal.nets.weights import frozen_trunk
-from tymbal.survey.api import Request
 from tymbal.survey.index import Made, free_place, indexes_in
+from tymbal.survey.request import Request
 from tymbal.training.examples import Examples, Marked
 
 _NET = "mobilenetv2"
@@ -84,8 +84,8 @@ def _usual_rate_hz(clips: Sequence[Clip], request: Request) -> float:
     """The rate that a quarter of the files reach, or 0 if none can be opened."""
     rates_hz: list[int] = []
     for clip in clips:
-        with suppress(AudioError):
-            rates_hz.append(audio.probe(clip.name, expansion=request.expansion).rate_hz)
+        if header := audio.probe_if_readable(clip.name, request.expansion):
+            rates_hz.append(header.rate_hz)
         if len(rates_hz) == _PROBED:
             break
     return float(np.quantile(rates_hz, 0.75, method="higher")) if rates_hz else 0
@@ -101,7 +101,7 @@ def _excerpts(clips: Sequence[Clip], grid: Levels, request: Request) -> Iterator
             with suppress(AudioError):
                 if not turn:
                     header = audio.probe(clip.name, expansion=request.expansion)
-                    places = math.ceil((header.frames or header.stated_frames or 0) / header.rate_hz / length_s)
+                    places = math.ceil((header.expected_frames or 0) / header.rate_hz / length_s)
                     # Without a length, a file cannot be entered part-way.
                     orders[clip.name] = rng.permutation(places).tolist() or [*range(_FEWEST_EXCERPTS)]
                 for place in orders.get(clip.name, [])[turn : turn + 1]:

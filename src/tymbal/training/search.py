@@ -24,12 +24,13 @@ from tymbal.graph.steps.matching import Sketch
 from tymbal.models.recipes.registry import Encoders
 from tymbal.models.searching import RECIPE, run_round
 from tymbal.report.publishing import publish
-from tymbal.survey.api import Request, checked_formats, kept_settings, report_clocks, report_troubles
+from tymbal.survey.api import report_troubles
 from tymbal.survey.catalogue import Catalogue, named_file
 from tymbal.survey.clocks import BySite
 from tymbal.survey.index import Index
 from tymbal.survey.query import Query
 from tymbal.survey.recording import Clock, SurveyInfo
+from tymbal.survey.request import Request, checked_formats, kept_settings
 from tymbal.survey.results import Results
 from tymbal.survey.store import Findings, Survey
 from tymbal.survey.tables import as_frame
@@ -176,9 +177,8 @@ def searched(
         query = _query(examples, read, made.sketch, survey, _way_to(made.folder, folder), top)
         query.save(folder)
         with Index(made) as store:
-            run_round(survey, store, query)
-        report_troubles(survey.recordings(), survey.info.site_by)
-        report_clocks(survey)
+            run_round(survey, store, query, request.workers)
+        report_troubles(survey)
         yield Searched(Results.of(survey), publish(survey, outputs, formats), examples.unreadable)
 
 
