@@ -63,11 +63,12 @@ def test_long_short_and_unreadable_files_keep_their_places(model, tmp_path, suff
     assert list(found.attrs["unreadable"]) == [str(files[0])]
 
 
-def test_background_is_the_label_only_where_nothing_else_is_heard():
-    model = beep_model(classes=("low", "background"))
+@pytest.mark.parametrize("negative", ["background", "absent", "not low"])
+def test_background_is_the_label_only_where_nothing_else_is_heard(negative):
+    model = beep_model(classes=("low", negative))
     always = (0, 9, "high")
     found = model.predict([beeps(9, 8000, [always, (4, 4.3, "low")]), beeps(9, 8000)], 8000)
-    assert found["label"].tolist() == ["low", "background"] and found["score"].min() > 0.9
+    assert found["label"].tolist() == ["low", negative] and found["score"].min() > 0.9
 
 
 def test_a_long_file_is_read_as_asked_and_its_faults_are_told(tmp_path, caplog):

@@ -27,6 +27,11 @@ def test_a_box_follows_its_call_from_whales_to_bats(band_hz, scale):
     assert edges(sweep(*band_hz), scale=scale)[0] == pytest.approx(band_hz, abs=250)
 
 
+@pytest.mark.parametrize("band_hz", [(6500, 6800), (1700, 1800)])
+def test_a_box_follows_a_call_that_lies_just_beside_its_class_band(band_hz):
+    assert edges(sweep(*band_hz, gain=0.1))[0] == pytest.approx(band_hz, abs=250)
+
+
 @pytest.mark.parametrize(
     "other",
     [sweep(8000, 9000, gain=10), sweep(900, 1500, gain=10), sweep(20, 150, gain=30), sweep(5000, 5000, 0, 3, gain=3)],

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +19,7 @@ _NEGATIVE = re.compile(
     r"^(background|absent|no ?calls?|fp|incorrect|wrong|rejected|rejects)$|(?<!false )\bneg(atives?)?\b"
     r"|\bfalse (positives?|alarms?|detections?)\b"
 )
+_DENIALS = "not", "no", "non"
 _UNDECIDED = re.compile(
     r"unsure|uncertain|unclear|maybe|doubtful|un(review|check|verifi|sort|labell?)ed|to ?(check|review|do)"
 )
@@ -74,8 +75,18 @@ def words_of(name: str) -> str:
 
 
 def looks_negative(label: str) -> bool:
-    denies = words_of(label).startswith(("not ", "no ", "non "))
+    denies = words_of(label).startswith(tuple(f"{word} " for word in _DENIALS))
     return (denies or Declared().holds_calls(label) is False) and not is_background(label)
+
+
+def negative_classes(classes: Sequence[str]) -> list[bool]:
+    """Whether each class stands for the lack of the others.
+
+    >>> negative_classes(["owl", "Not_Owl", "absent", "noise", "No. 2"])
+    [False, True, True, True, False]
+    """
+    denials = {f"{word} {words_of(name)}" for name in classes for word in _DENIALS}
+    return [is_background(c) or Declared().holds_calls(c) is False or words_of(c) in denials for c in classes]
 
 
 def looks_undecided(name: str) -> bool:

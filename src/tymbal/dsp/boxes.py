@@ -25,6 +25,7 @@ _RANGE_DB = 60  # what is further under an event's loudest sound is taken for ba
 _SURE_DB = 3.0  # a bin this far over the edge counts 1, and no more, so that a loud neighbour cannot outweigh the call
 _GAP = 0.1  # the most that a bin under the edge costs. Higher would part a call from its harmonics.
 _REACH = 0.5  # octaves beyond the usual band, over which a bin's count falls to nothing. More takes in other calls.
+_STRAY, _STRAY_DB = 0.25, 2.0  # how many octaves a call may lie outside that band, if it rises so much more there
 _MIN_COUNT = 2  # of a box. Lower would box chance peaks of noise.
 _BATCH_SAMPLES = 2**18  # of events, transformed at once: more would take memory, and fewer would take time
 
@@ -37,7 +38,7 @@ def call_edges_hz(
     Parameters
     ----------
     usual_hz : (events, 3) array
-        The bottom, middle and top of each event's class. A box starts in that band, and hardly leaves it.
+        The bottom, middle and top of each event's class. A box starts in or just beside that band.
 
     Returns
     -------
@@ -94,19 +95,31 @@ def _with_neighbours(power: _Array) -> _Array:
 
 
 def _edges_hz(event_db: _Array, background_db: _Array, hz: _Array, usual_hz: _Array) -> _Array:
-    """Grow each box from the bin that rises most in the usual band, as far as gives the greatest count."""
-    half_hz, rows, low_hz, high_hz = hz[1] / 2, np.arange(len(event_db)), usual_hz[:, :1], usual_hz[:, 1:]
-    octaves_out = np.log2(np.maximum(np.maximum((hz - half_hz) / high_hz, low_hz / (hz + half_hz)), 1))
-    inside = octaves_out == 0
-    loudest_db = event_db.max(axis=1, where=inside, initial=-np.inf, keepdims=True)
+    """Grow each box from the bin that rises most in the usual band, as far as gives the greatest count.
+
+    If a bin just beside that band rises clearly more, the animal calls higher or lower than most, and the band moves.
+    """
+    rows, octaves_out = np.arange(len(event_db)), _octaves_out(hz, usual_hz)
+    loudest_db = event_db.max(axis=1, where=octaves_out <= _STRAY, initial=-np.inf, keepdims=True)
     rise_db = event_db - np.maximum(background_db, loudest_db - _RANGE_DB)
-    seeds = np.where(inside, rise_db, -np.inf).argmax(axis=1)
+    within, near = (np.where(octaves_out <= reach, rise_db, -np.inf).argmax(axis=1) for reach in (0, _STRAY))
+    strays = rise_db[rows, near] > np.maximum(rise_db[rows, within] + _STRAY_DB, _CHANCE_DB)
+    seeds = np.where(strays, near, within)
+    usual_hz = usual_hz * np.where(strays, hz[seeds] / usual_hz.mean(axis=1), 1)[:, None]
+    octaves_out = _octaves_out(hz, usual_hz)
     edge_db = np.maximum(_EDGE * rise_db[rows, seeds], _CHANCE_DB)[:, None]
     counts = ((rise_db - edge_db) / _SURE_DB).clip(-1, 1)
-    counts = np.maximum(counts, _GAP * counts) - ~inside * (1 + octaves_out / _REACH) / 2
+    counts = np.maximum(counts, _GAP * counts) - (octaves_out > 0) * (1 + octaves_out / _REACH) / 2
     totals, above = np.cumsum(counts, axis=1), np.arange(len(hz)) - seeds[:, None]
     bottoms = np.where(above <= 0, totals - counts, np.inf).argmin(axis=1)
     tops = np.where(above >= 0, totals, -np.inf).argmax(axis=1)
     stands_out = totals[rows, tops] - (totals - counts)[rows, bottoms] >= _MIN_COUNT
     trust = stands_out * np.interp(rise_db[rows, seeds], [_CHANCE_DB, _CLEAR_DB], [0, 1])
-    return usual_hz + trust[:, None] * (np.column_stack([hz[bottoms] - half_hz, hz[tops] + half_hz]) - usual_hz)
+    measured_hz = np.column_stack([hz[bottoms] - hz[1] / 2, hz[tops] + hz[1] / 2])
+    return usual_hz + trust[:, None] * (measured_hz - usual_hz)
+
+
+def _octaves_out(hz: _Array, bands_hz: _Array) -> _Array:
+    """How far each bin lies outside each band."""
+    half_hz, low_hz, high_hz = hz[1] / 2, bands_hz[:, :1], bands_hz[:, 1:]
+    return np.log2(np.maximum(np.maximum((hz - half_hz) / high_hz, low_hz / (hz + half_hz)), 1))

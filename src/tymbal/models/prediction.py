@@ -15,7 +15,7 @@ from tymbal._common.progress import check_cancelled, log, portion, progress, rep
 from tymbal._common.wording import count
 from tymbal.audio import Sound
 from tymbal.data.clips import Clip, clips_in
-from tymbal.data.marks import is_background
+from tymbal.data.negatives import negative_classes
 from tymbal.data.segments import is_table, read_segments
 from tymbal.graph.detector import Detector
 from tymbal.graph.node import Node, upstream
@@ -187,8 +187,8 @@ def _scan(detector: Detector, clip: Clip, rate_hz: int, threads: int) -> _Outcom
 
 
 def _with_background(detector: Detector, best: NDArray[Any]) -> NDArray[np.float64]:
-    """Nearly any recording has some background, so that scores what the other classes leave."""
-    background = np.array([*map(is_background, detector.classes)])
+    """Nearly any recording has some background, so that, or a class such as `absent`, scores what the other classes leave."""
+    background = np.array(negative_classes(detector.classes))
     return np.where(background, 1 - best.max(initial=0, where=~background), best).astype(float)
 
 

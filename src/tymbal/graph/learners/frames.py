@@ -73,7 +73,7 @@ class TuneFrames(Learner):
 
         crops = Crops(self.levels, recordings, training.classes, [training.seed, 0])
         crops.emphasise(~held)
-        with portion(first_steps / self.steps):
+        with portion((self._start_steps + first_steps) / (self._start_steps + self.steps)):
             network = self._train(None, crops, first_steps, training, checkpoints[0])
         unheld = [own for own, is_held in zip_longest(crops.recordings, held) if not is_held]
         trial = fit_likeness(self._as_step(network), unheld, training.classes, training.runner, training.seed)
@@ -94,6 +94,11 @@ class TuneFrames(Learner):
         for checkpoint in checkpoints:
             checkpoint.unlink(missing_ok=True)
         return Fit(TunedNetworks(trial=trial, final=final))
+
+    @property
+    def _start_steps(self) -> float:
+        """How many steps take as long as imitating and the imports do, for the progress bar."""
+        return min(self.steps, _IMITATING_STEPS) / 6 + 100
 
     def _recordings(self, training: Training) -> tuple[NDArray[np.intp], list[Recording]]:
         """The places of as many chunks as fit in memory; and those, the background audio and the unlabelled audio."""
@@ -125,7 +130,10 @@ class TuneFrames(Learner):
                     yield crops.draw(_IMITATING_BATCH, rng)[0]
                     advance(1)
 
-            with portion(0.6), progress("Training a network", batches) as advance:  # of the first epoch's part
+            with (
+                portion(self._start_steps / (self._start_steps + steps)),
+                progress("Training a network", batches) as advance,
+            ):
                 trunk = QuickTrunk(backbone(self.pretrained.net), Path(self.pretrained.path), examples())
             return CallNetwork(trunk, self.levels.bands, len(training.classes))
 
