@@ -187,7 +187,7 @@ def _scan(detector: Detector, clip: Clip, rate_hz: int, threads: int) -> _Outcom
 
 
 def _with_background(detector: Detector, best: NDArray[Any]) -> NDArray[np.float64]:
-    """Nearly any recording has some background, so that, or a class such as `absent`, scores what the other classes leave."""
+    """Nearly any recording has some background, so that class, by any name, scores what the others leave."""
     background = np.array(negative_classes(detector.classes))
     return np.where(background, 1 - best.max(initial=0, where=~background), best).astype(float)
 
