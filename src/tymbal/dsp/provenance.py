@@ -38,8 +38,10 @@ def padded_with_background(samples: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def _sounding(samples: NDArray[np.float32]) -> slice:
-    sizes = np.abs(samples)
-    sounding = sizes > _PADDING * sizes.max()
+    least = _PADDING * max(samples.max(), -samples.min())
+    if min(abs(samples[0]), abs(samples[-1])) > least:
+        return slice(0, len(samples))
+    sounding = np.abs(samples) > least
     return slice(sounding.argmax(), len(samples) - sounding[::-1].argmax())
 
 

@@ -35,7 +35,8 @@ def without_ridges(spectra: _Array) -> _Array:
 
 def excess(levels: _Array, thresholds_db: _Array) -> _Array:
     """For each column, the sum over the bands of the squared decibels by which they exceed their thresholds."""
-    above = np.maximum(levels - thresholds_db[:, None], 0)
+    above = levels - thresholds_db[:, None]
+    np.maximum(above, 0, out=above)
     return np.einsum("bt,bt->t", above, above)
 
 
@@ -150,7 +151,7 @@ def _moving_mean(values: _Array, length: int) -> _Array:
 
 def _ridges(levels: _Array) -> _Array:
     """How far each band stands above the louder of its flanks; the outermost bands never do."""
-    padded = np.pad(levels, ((0, 0), (_FLANK, _FLANK), (0, 0)), "edge")
+    padded = levels[:, np.arange(-_FLANK, levels.shape[1] + _FLANK).clip(0, levels.shape[1] - 1)]
     return levels - np.maximum(padded[:, : -2 * _FLANK], padded[:, 2 * _FLANK :])
 
 

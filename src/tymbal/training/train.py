@@ -19,6 +19,7 @@ from tymbal.evaluation.testing import cross_validate
 from tymbal.graph.codec import MODEL_MARK
 from tymbal.graph.detector import Detector
 from tymbal.graph.fitting import Training
+from tymbal.graph.learners.gate import holds_call
 from tymbal.graph.node import Node, upstream
 from tymbal.graph.runner import Runner
 from tymbal.graph.steps.encoded import Embed
@@ -92,6 +93,11 @@ def train(
         if check and dataset.timed:
             tallies = trial_tallies(whole, chosen) if cuts else training.held_out[root.settings["scanner"]]
             held_out = validation_score(dataset, whole, tallies, chosen)
+    if isinstance(root, Detector) and not dataset.timed and not _knows_other_sounds(training):
+        log.info(
+            "This model has heard no other sounds from your sites, so a scan may report some as calls. "
+            "To teach it those, add a class called background, or give --background."
+        )
     channels = {clip.channel for clip in dataset.clips}
     info = {
         "tymbal": version("tymbal"),
@@ -127,6 +133,10 @@ def _checking_splits(dataset: Dataset, recipe: Recipe, seed: int) -> Splits | No
         return splits
     fullest = max(splits.splits, key=lambda split: dataset.table["label"].iloc[split.test].nunique())
     return splits._replace(splits=[fullest], protocol=f"split {fullest.name} of {splits.protocol}")
+
+
+def _knows_other_sounds(training: Training) -> bool:
+    return bool(training.background or training.unlabelled or not holds_call(training).any(axis=1).all())
 
 
 def _scan_recall(detector: Detector, training: Training) -> dict[str, float]:

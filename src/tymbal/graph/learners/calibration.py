@@ -1,4 +1,4 @@
-"""From scores to calibrated probabilities."""
+"""Learning to turn scores into calibrated probabilities."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from tymbal.graph.fitting import Fit, Learner, Training
-from tymbal.graph.node import BatchStep, Node
+from tymbal.graph.node import Node
+from tymbal.graph.steps.probabilities import Sigmoid, Softmax
 
 _BISECTIONS = 16
 
@@ -32,27 +33,6 @@ class Calibrate(Learner):
         sharpness = fit_sharpness(held_out[known], training.labels[known], np.ones(known.sum()))
         step = Softmax(scores=self.scores, sharpness=sharpness)
         return Fit(step, step.compute(held_out))
-
-
-class Softmax(BatchStep, kind="Softmax"):
-    """Probabilities that sum to one over the classes."""
-
-    scores: Node
-    sharpness: float
-
-    def compute(self, scores: NDArray[Any]) -> NDArray[np.float64]:
-        return softmax(self.sharpness * scores.astype(np.float64), axis=1)
-
-
-class Sigmoid(BatchStep, kind="Sigmoid"):
-    """A probability for each class, whatever the others'."""
-
-    scores: Node
-    slope: float
-    offset: float
-
-    def compute(self, scores: NDArray[Any]) -> NDArray[np.float64]:
-        return expit(self.slope * scores.astype(np.float64) + self.offset)
 
 
 def fit_logistic(

@@ -15,7 +15,9 @@ from tymbal.graph.steps.spotter import DEPTH_DB, above_background, describe_fram
 
 _Array = NDArray[np.float32]
 # Chosen under "Scanning with a model of clips" in docs/benchmarks.md, where none mattered by more than a point or two.
-_MAX_COLUMNS = 96  # of a clip, where most stands out; more would let a few long clips supply most of the frames
+# Twice the typical clip's columns are taken of a clip, within this range. With more, a few long clips would supply most
+# of the frames and take most of the time.
+_COLUMNS_RANGE = 48, 96
 _GAP_COLUMNS = 24, 40  # between calls; fewer saves time, but the network would hear the neighbours
 _FAINTEST_DB = 18  # above the noise, down to which an altered copy is faded
 # The chance of each alteration. Each makes a model more robust elsewhere, and a little worse where its clips were made.
@@ -52,6 +54,7 @@ class Pasting:
         # A call may fill most of a tightly cut clip, so its background is read from lower down than the median.
         lows = [np.sort(clip, axis=1)[:, int(0.3 * clip.shape[1])] + 2 for clip in clips]
         self._floors = np.maximum(without_ridges(np.stack(lows)), [[clip.max() - DEPTH_DB] for clip in clips])
+        self._columns = int(np.clip(2 * np.median([clip.shape[1] for clip in clips]), *_COLUMNS_RANGE))
         self._calls = [self._clearest(clip - floor[:, None]) for clip, floor in zip(clips, self._floors, strict=True)]
         self._season = list(map(floor_db, unlabelled))
         self._real_floors = as_power(np.stack([*self._floors[: len(self._season) or None], *self._season]))
@@ -102,9 +105,11 @@ class Pasting:
         return excess(rises, self.grain_db).reshape(-1, FRAME_COLUMNS).sum(axis=1)
 
     def _clearest(self, rises: _Array) -> _Array:
-        """The power, over the background's, of the `_MAX_COLUMNS` in which most stands out."""
-        first = np.convolve(excess(rises, self.grain_db), np.ones(min(_MAX_COLUMNS, rises.shape[1])), "valid").argmax()
-        return as_power(rises[:, first : first + _MAX_COLUMNS])
+        """The power, over the background's, of the columns in which most stands out."""
+        if rises.shape[1] <= self._columns:
+            return as_power(rises)
+        first = np.convolve(excess(rises, self.grain_db), np.ones(self._columns), "valid").argmax()
+        return as_power(rises[:, first : first + self._columns])
 
     def _pasted(self, clip: int, altered: bool) -> tuple[_Array, _Array]:
         """A gap and then the call, as power over the background's; and that background's levels.

@@ -29,7 +29,7 @@ _LANDMARKS = 2048  # at most; half as many lose two points of cmAP, and are quic
 _COMPONENTS = 256  # that the network's taps are reduced to; keeping all gains half a point
 _PROJECTED_FRAMES = 4000  # from which those are found; more take longer
 _RIDGE = 0.3
-_NOISE_PICTURES = 250, 750  # the fewest and the most; between those, one for every five copies of calls
+_NOISE_PICTURES = 250, 375  # the fewest and the most; between those, one for every ten copies of calls
 _NEGATIVE_WEIGHT = 0.5  # of a frame without a call; higher gives fewer false alarms, and misses fainter calls
 _MAX_SAMPLE_FRAMES = 8000  # from the background audio, and from the unlabelled
 _NOISE_FACTOR = 1.5  # on the highest salience in white noise: what does not exceed that is skipped
@@ -64,7 +64,7 @@ class LearnSpotter(Learner):
     scores: Node
     cached: ClassVar[bool] = True
     reads_every_clip: ClassVar[bool] = False
-    revision = 4
+    revision = 5
 
     def fit(self, training: Training) -> Fit:
         rng = np.random.default_rng(training.seed)
@@ -77,7 +77,7 @@ class LearnSpotter(Learner):
         plain = pasting.calls(np.arange(len(used)), altered=False)
         copies = np.resize(np.arange(len(used)), max(len(used), _MIN_COPIES - len(used)))
         pasted = plain + pasting.calls(copies, altered=True)
-        noises = pasting.noises(int(np.clip((len(used) + len(copies)) // 5, *_NOISE_PICTURES)))
+        noises = pasting.noises(int(np.clip((len(used) + len(copies)) // 10, *_NOISE_PICTURES)))
         batches = [batch.families for batch in pasted] + noises
         sources, both = (np.concatenate([batch.sources for batch in own]) for own in (plain, pasted))
         saliences = np.concatenate([batch.saliences for batch in plain])
