@@ -15,7 +15,7 @@ from tymbal.graph import cache as caching
 from tymbal.graph.cache import Cache
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
-from tymbal.graph.steps.sounds import Rate
+from tymbal.graph.steps.measurements import Rate
 
 VALUE = np.arange(60_000, dtype=np.float32).reshape(3, -1)
 

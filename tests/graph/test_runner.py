@@ -10,7 +10,8 @@ from tymbal.data.clips import as_clips
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
 from tymbal.graph.steps.levels import Levels
-from tymbal.graph.steps.sounds import Profile, Resample, Separate, Stft, Unpad
+from tymbal.graph.steps.measurements import Profile
+from tymbal.graph.steps.sounds import Resample, Separate, Stft, Unpad
 from tymbal.graph.steps.views import PooledTaps
 
 

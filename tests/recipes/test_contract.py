@@ -17,9 +17,8 @@ from tymbal.graph.node import KINDS, BatchStep, Bundle, Step, upstream
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
 from tymbal.graph.steps import matching, retired  # noqa: F401  # a search's steps, which no recipe imports
+from tymbal.graph.steps.measurements import Contrast, Profile, StandingOut
 from tymbal.graph.steps.mels import MelViews, PitchShift
-from tymbal.graph.steps.sounds import Contrast, Profile
-from tymbal.graph.steps.standing_out import StandingOut
 from tymbal.synthetic import RATE_HZ, synthesise
 
 pytestmark = pytest.mark.usefixtures("rough_scanner")

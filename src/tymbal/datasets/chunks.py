@@ -18,7 +18,7 @@ from tymbal.data.clips import Clip
 from tymbal.data.marks import Marks, calls, within
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
-from tymbal.graph.steps.sounds import Contrast
+from tymbal.graph.steps.measurements import Contrast
 
 _CHUNK_S = 60
 _FEWEST_SAMPLES, _MOST_SAMPLES = 2**20, 2**23

@@ -23,8 +23,8 @@ from tymbal.datasets.sampling import Sample, sample_audio, without_recordings
 from tymbal.graph.fitting import Training
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
+from tymbal.graph.steps.measurements import PROFILE_COLUMNS, Profile, report_repairs
 from tymbal.graph.steps.pictures import ReadImage
-from tymbal.graph.steps.sounds import PROFILE_COLUMNS, Profile, report_repairs
 
 _ALL = slice(None)
 ALWAYS_GROUPED = "source recording and duplicate clips"

@@ -19,7 +19,7 @@ from tymbal._common.progress import portion, progress
 from tymbal.audio import Sound
 from tymbal.data.clips import Clip, as_clips
 from tymbal.data.folds import deal_folds
-from tymbal.data.marks import Marks, calls, presence
+from tymbal.data.marks import Marks, calls, is_background, presence
 from tymbal.graph.cache import cache_folder
 from tymbal.graph.codec import decode, encode
 from tymbal.graph.node import Node, digest, upstream
@@ -68,6 +68,11 @@ class Training:
     def targets(self) -> NDArray[np.float32]:
         """A (clips, classes) array: 1 where the class is anywhere in the clip, 0 where not, NaN where not known."""
         return presence(self.marks, self.classes)
+
+    @cached_property
+    def holds_call(self) -> NDArray[np.bool_]:
+        """A (clips, classes) array. Background classes hold none, and so count as weather."""
+        return (self.targets == 1) & ~np.array([*map(is_background, self.classes)])
 
     @cached_property
     def cells(self) -> NDArray[np.intp]:

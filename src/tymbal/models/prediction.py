@@ -21,8 +21,8 @@ from tymbal.graph.detector import Detector
 from tymbal.graph.node import Node, upstream
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
+from tymbal.graph.steps.measurements import Rate, report_repairs
 from tymbal.graph.steps.scanner import Block
-from tymbal.graph.steps.sounds import Rate, report_repairs
 from tymbal.graph.workers import cores
 
 # A recording is scanned if it is this many times as long as the longest training clip. A judgement: in a longer one

@@ -18,8 +18,8 @@ from tymbal.data.clips import Audio, Clip, clips_in
 from tymbal.graph.node import Node
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
+from tymbal.graph.steps.measurements import PROFILE_COLUMNS, Profile
 from tymbal.graph.steps.pictures import Grey, Scattergram, Spectrogram
-from tymbal.graph.steps.sounds import PROFILE_COLUMNS, Profile
 from tymbal.models.recipes.images import IMAGE_NAMES, Imaging
 
 _MAX_COLUMNS = 2000

@@ -19,7 +19,6 @@ from tymbal.evaluation.testing import cross_validate
 from tymbal.graph.codec import MODEL_MARK
 from tymbal.graph.detector import Detector
 from tymbal.graph.fitting import Training
-from tymbal.graph.learners.gate import holds_call
 from tymbal.graph.node import Node, upstream
 from tymbal.graph.runner import Runner
 from tymbal.graph.steps.encoded import Embed
@@ -136,7 +135,7 @@ def _checking_splits(dataset: Dataset, recipe: Recipe, seed: int) -> Splits | No
 
 
 def _knows_other_sounds(training: Training) -> bool:
-    return bool(training.background or training.unlabelled or not holds_call(training).any(axis=1).all())
+    return bool(training.background or training.unlabelled or not training.holds_call.any(axis=1).all())
 
 
 def _scan_recall(detector: Detector, training: Training) -> dict[str, float]:

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tymbal.data.folds import interleave_classes
-from tymbal.data.marks import is_background, is_weather
+from tymbal.data.marks import is_weather
 from tymbal.dsp.levels import as_decibels, as_power
-from tymbal.dsp.salience import background_db, excess, salience, window_features
+from tymbal.dsp.salience import background_db, excess, salience
 from tymbal.dsp.similarity import rbf
 from tymbal.dsp.weather import spectra, weather
+from tymbal.dsp.window_features import window_features
 from tymbal.graph.fitting import INNER_FOLDS, Fit, Learner, Training
 from tymbal.graph.learners.kernels import solve_ridge
 from tymbal.graph.learners.thresholds import clip_thresholds, warn_of_weather
@@ -57,7 +58,7 @@ class LearnGate(Learner):
         used = order[: np.clip(_CLIPS_PER_CLASS * len(training.classes), *_CLIPS_RANGE)]
         examples = _Examples(self, training.runner.each(self.levels, [training.clips[place] for place in used]), rng)
         sources = np.resize(np.arange(len(used)), max(_MIN_CALL_WINDOWS, 2 * len(used)))  # the clip of each window
-        holds = holds_call(training)[used[sources]]
+        holds = training.holds_call[used[sources]]
         calls, noises = examples.calls(sources), examples.noises(max(_MIN_WEATHER_WINDOWS, 2 * len(sources)))
 
         folds = training.folds[used[sources]]
@@ -101,7 +102,7 @@ class LearnGate(Learner):
 def background_levels(levels: Levels, training: Training) -> list[_Array]:
     """The levels of the background audio, and of long clips known to hold no call, which a scan would cut into many."""
     known, lengths_s = np.isfinite(training.targets).all(axis=1), training.table["duration_s"].to_numpy()
-    calling = holds_call(training).any(axis=1)
+    calling = training.holds_call.any(axis=1)
     long = known & ~calling & (lengths_s > 2 * np.median(lengths_s[calling] if calling.any() else 0))
     clips = [*compress(training.clips, long)][:_MAX_EMPTY_CLIPS]
     return [*training.runner.map(levels.compute, training.background), *training.runner.each(levels, clips, False)]
@@ -118,11 +119,6 @@ def _regress(
     kernel, penalties = rbf(features[shuffled], landmarks, gamma), np.full(len(features), _RIDGE, np.float32)
     coefficients, similarity = solve_ridge(kernel, targets[shuffled], penalties, folds[shuffled])
     return landmarks, gamma, coefficients[:, 0], similarity[np.argsort(shuffled), 0]
-
-
-def holds_call(training: Training) -> NDArray[np.bool_]:
-    """A (clips, classes) array. Background classes hold none, and so count as weather."""
-    return (training.targets == 1) & ~np.array([*map(is_background, training.classes)])
 
 
 def _required_similarity(of_classes: list[_Array], of_weather: _Array, like_weather: NDArray[np.bool_]) -> _Array:

@@ -13,7 +13,7 @@ from tymbal.data.folds import interleave_classes
 from tymbal.data.marks import is_weather
 from tymbal.graph.fitting import INNER_FOLDS, Fit, Learner, Training
 from tymbal.graph.learners.calibration import fit_sharpness
-from tymbal.graph.learners.gate import background_levels, holds_call
+from tymbal.graph.learners.gate import background_levels
 from tymbal.graph.learners.kernels import solve_ridge
 from tymbal.graph.learners.pasting import Pasting
 from tymbal.graph.node import Node
@@ -82,7 +82,7 @@ class LearnSpotter(Learner):
         sources, both = (np.concatenate([batch.sources for batch in own]) for own in (plain, pasted))
         saliences = np.concatenate([batch.saliences for batch in plain])
 
-        holds = holds_call(training)[used]
+        holds = training.holds_call[used]
         means, projections = zip(*(_projection(family, rng) for family in zip(*batches, strict=True)), strict=True)
         # A class in which little stands out, such as a distant insect, must not be skipped.
         faintest = min((np.median(saliences[own]) for own in holds.T if own.any()), default=np.inf)

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from tymbal.data.clips import Clip
 from tymbal.data.events import ScoredSpans
-from tymbal.dsp.salience import background_db, excess, salience, spaced_peaks, window_features
+from tymbal.dsp.salience import background_db, excess, salience, spaced_peaks
 from tymbal.dsp.similarity import rbf
+from tymbal.dsp.window_features import window_features
 from tymbal.graph.node import BatchStep, Node, Step
 from tymbal.graph.route import run_clip, run_windows
 from tymbal.graph.steps.frames import sigmoid

@@ -18,7 +18,7 @@ from tymbal.dsp.prominence import Band
 from tymbal.graph.fitting import Training
 from tymbal.graph.route import Decode
 from tymbal.graph.runner import Runner
-from tymbal.graph.steps.standing_out import StandingOut
+from tymbal.graph.steps.measurements import StandingOut
 
 BAND = ["low_hz", "middle_hz", "high_hz"]
 # How many examples are measured: so many in all, within these limits for a class. More give steadier bands, but at

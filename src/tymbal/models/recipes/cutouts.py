@@ -18,7 +18,7 @@ from tymbal.data.folds import interleave_classes
 from tymbal.data.marks import ALL_CHECKED, Marks, calls, event_roll, overlapping
 from tymbal.graph.fitting import Training
 from tymbal.graph.route import Decode
-from tymbal.graph.steps.sounds import PROFILE_COLUMNS, Profile
+from tymbal.graph.steps.measurements import PROFILE_COLUMNS, Profile
 from tymbal.models.recipes.call_bands import BAND, calls_in
 
 # Judgements, tried on the sets under "Timed events" in docs/benchmarks.md.
