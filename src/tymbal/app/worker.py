@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tymbal._common.errors import Cancelled, TymbalError, explanation
 from tymbal._common.files import as_unicode
+from tymbal._common.process import tune_process
 from tymbal._common.progress import Progress, log, watch_progress
 from tymbal.app.jobs import UNDER_WAY, Job, Jobs
 from tymbal.app.project import Project
@@ -96,5 +97,5 @@ def _wait_for_turn(jobs: Jobs, job: Job) -> None:
 
 
 if __name__ == "__main__":
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # idle threads sleep instead of spinning
+    tune_process()
     work_on(Project(Path.cwd()), int(sys.argv[1]))

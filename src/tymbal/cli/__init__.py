@@ -2,10 +2,10 @@
 
 import io
 import logging
-import os
 import sys
 
 from tymbal._common.errors import explanation
+from tymbal._common.process import tune_process
 from tymbal._common.progress import log, terminal
 from tymbal.cli import commands
 
@@ -19,7 +19,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. The exit status is 0 when done, 1 if some files failed, 2 if it could not run."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # idle threads sleep instead of spinning
+    tune_process()
     log.setLevel(logging.INFO)
     log.addHandler(handler := _Messages())
     try:
