@@ -24,7 +24,7 @@ from tymbal.graph.steps.scanner import Block, Scanner
 # unless that would be too many steps of the scanner's grid to hold, or shorter than its two margins.
 BLOCK_SAMPLES = 2**22
 _MAX_BLOCK_STEPS = 2**13
-_HEADROOM = 1.15  # a class is lost unless half the sample rate is this factor above the middle of its calls
+HEADROOM = 1.15  # a class is lost unless half the sample rate is this factor above the middle of its calls
 _Result = TypeVar("_Result")
 
 
@@ -98,7 +98,7 @@ class Detector(Bundle, kind="Detector"):
         cut = np.isfinite(self.thresholds()) & (rate_hz < 0.9 * self.rates_hz)
         if not cut.any():
             return [], ""
-        lost = cut & (_HEADROOM * self.bands_hz[:, 1] > rate_hz / 2)
+        lost = cut & (HEADROOM * self.bands_hz[:, 1] > rate_hz / 2)
         names = [name for name, gone in zip(self.classes, lost, strict=True) if gone]
         outcome = f"The calls of {some(names)} lie above that." if names else "Most of each call lies below that."
         return names, (

@@ -17,6 +17,7 @@ from tymbal.data.clips import Clip
 from tymbal.data.marks import calls, is_background
 from tymbal.datasets.dataset import measure
 from tymbal.datasets.reading import Data, as_examples, read_data
+from tymbal.graph.detector import HEADROOM
 from tymbal.graph.learners.matching import Lesson
 from tymbal.graph.learners.sketching import Example, sketch_examples
 from tymbal.graph.route import Decode
@@ -40,7 +41,6 @@ _BOTTOMS = (1 / 16, 1 / 3), (1 / 64, 1 / 10), (1 / 512, 1 / 32)
 _COARSEST = 4  # an index may reach so many times as high as a new one would
 _BANDS, _WINDOW_HOPS = 96, 1.5
 _FEWEST_COLUMNS, _MOST_HALVINGS = 2, 2  # the hop is halved for calls that would have fewer columns
-_HEADROOM = 1.15  # audio cannot hold a class unless half its rate is this factor above the middle of the calls
 _MOST_EACH = 40  # examples of a class. More take longer in every round, and with so many `train` does better.
 
 
@@ -89,7 +89,7 @@ class Examples:
 
     def grid(self, audio_rate_hz: float) -> Levels:
         """The spectrogram that suits these calls in audio at this rate."""
-        if all(_HEADROOM * self.bands_hz[name][1] > audio_rate_hz / 2 for name in self.classes):
+        if all(HEADROOM * self.bands_hz[name][1] > audio_rate_hz / 2 for name in self.classes):
             lowest_hz = min(self.bands_hz[name][1] for name in self.classes)
             raise DataError(
                 f"The examples' calls lie at about {lowest_hz:,.0f} Hz, but the audio is sampled at "

@@ -76,7 +76,7 @@ class FindCalls(Step, kind="FindCalls"):
         return Candidates(starts_s, ends_s, labels, bands_hz, np.column_stack(evidence).astype(np.float32))
 
     def _droning(self, floors: _Array, labels: NDArray[np.intp], columns: NDArray[np.intp]) -> NDArray[Any]:
-        if not (drones := self.drones.any(axis=1)[labels]).any():
+        if not (drones := self.drones.max(axis=1)[labels] > 0).any():
             return np.ones(len(labels))
         return np.where(drones, (self.drones @ humps_db(floors))[labels, columns // FLOOR_COLUMNS], 1)
 
