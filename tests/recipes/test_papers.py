@@ -167,3 +167,21 @@ def test_pitch_copies_and_validation_clips_are_kept_apart(calls, monkeypatch):
     found = tymbal.evaluate(calls, recipe="xie2023", options=options, protocol=ONE_SPLIT)
     assert seen == [(3 * 20, 10)]  # two sites train, one validates, one tests
     assert found.members["member"].tolist() == ["mobilenetv2, svm", "mobilenetv2, softmax"]
+
+
+@pytest.mark.parametrize(("options", "statistics_move"), [({}, False), ({"batch_norm": "updated"}, True)])
+def test_tuning_moves_the_weights_but_keeps_the_pretrained_statistics(calls, monkeypatch, options, statistics_move):
+    train = training.train_network
+
+    def watched(build, *arguments, **more):
+        before, after = (net.trunk.network.state_dict() for net in (build(), train(build, *arguments, **more)))
+        moved.update(name.rpartition(".")[2] for name in before if not before[name].equal(after[name]))
+        raise KeyboardInterrupt
+
+    moved = set()
+    monkeypatch.setattr(training, "train_network", watched)
+    small = {"nets": "mobilenetv2", "epochs": 1, "length": 6304, "hop": 192}
+    with pytest.raises(KeyboardInterrupt):
+        tymbal.train(calls, recipe="xie2023", options=small | options, check=False)
+    assert {"weight", "bias"} <= moved
+    assert ("running_mean" in moved) == ("running_var" in moved) == statistics_move

@@ -1,6 +1,7 @@
 """The networks that are trained."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 import torch
@@ -43,13 +44,28 @@ class DenseLayers(Classifier):
 
 
 class CascadeClassifier(DenseLayers):
-    """Dense layers on a trunk's taps. The features are the taps averaged over space."""
+    """Dense layers on a trunk's taps. The features are the taps averaged over space.
 
-    def __init__(self, trunk: Trunk, example: NDArray[np.float32], hidden: Sequence[int], classes: int) -> None:
+    With `fixed_statistics`, batch normalisation keeps its pretrained means and variances while the weights are tuned.
+    """
+
+    def __init__(
+        self,
+        trunk: Trunk,
+        example: NDArray[np.float32],
+        hidden: Sequence[int],
+        classes: int,
+        fixed_statistics: bool = False,
+    ) -> None:
         with torch.no_grad():
             width = _pool(trunk.eval()(torch.from_numpy(example))).shape[1]
         super().__init__(width, hidden, classes)
-        self.trunk = trunk
+        self.trunk, self.fixed_statistics = trunk, fixed_statistics
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.trunk.train(mode and not self.fixed_statistics)
+        return self
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         features = _pool(self.trunk(pictures))

@@ -54,14 +54,15 @@ def _check_weights(pretrained: Pretrained) -> None:
 class Tune(Learner):
     """A network tuned on all but the validation clips, giving its pooled taps and its softmax.
 
-    Each of `copies` is another picture of every training clip, such as one at a shifted pitch. Without
-    annealing, training stops early on the validation loss.
+    Each of `copies` is another picture of every training clip, such as one at a shifted pitch. Training
+    stops early on the validation loss.
     """
 
     pictures: Node
     copies: tuple[Node, ...] = ()
     pretrained: Pretrained
     schedule: Schedule
+    fixed_statistics: bool = False  # batch normalisation keeps its pretrained means and variances
     costly: ClassVar[bool] = True
 
     def fit(self, training: Training) -> Fit:
@@ -80,15 +81,14 @@ class Tune(Learner):
             trunk = Trunk(backbone(pretrained.net), pretrained.taps, Path(pretrained.path), pretrained.frozen)
             if pretrained.standardise:
                 trunk.standardise_like(sample)
-            return CascadeClassifier(trunk, sample[:1], pretrained.hidden, len(training.classes))
+            return CascadeClassifier(trunk, sample[:1], pretrained.hidden, len(training.classes), self.fixed_statistics)
 
-        stops_early = validation and validation.clips and not self.schedule.anneal
         network = train_network(
             build,
             examples,
             self.schedule,
             seed=training.seed,
-            validation=examples_of(validation, [self.pictures]) if validation and stops_early else None,
+            validation=examples_of(validation, [self.pictures]) if validation and validation.clips else None,
             checkpoint=training.checkpoint(self),
             bf16_on_cpu=True,
         )

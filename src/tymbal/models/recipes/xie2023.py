@@ -31,6 +31,7 @@ def xie2023(
     view: View = "repeat",
     augment: tuple[Literal["pitch", "mixup"], ...] = ("mixup",),
     frozen: Literal["0", "4", "7", "all"] | None = None,
+    batch_norm: Literal["fixed", "updated"] = "fixed",
     loss: Literal["cross_entropy", "focal"] = "cross_entropy",
     classifier: Literal["svm", "softmax"] = "svm",
     epochs: int = 500,
@@ -53,6 +54,8 @@ def xie2023(
         pitch, mixup, pitch+mixup or none.
     frozen
         Layers left untrained: 0, 4, 7 or all. By default 4 for vgg16 and 0 for the others.
+    batch_norm
+        Keep ImageNet's statistics fixed, or have them updated on the clips, which was worse on three sets of four.
     loss
         cross_entropy or focal.
     classifier
@@ -93,7 +96,13 @@ def xie2023(
         pretrained = Pretrained.find(net.name, net.cascade, weights)._replace(
             hidden=(512,), frozen=layers[frozen or net.frozen], standardise=True
         )
-        tuned[net.name] = Tune(pictures=image(sound), copies=shifted, pretrained=pretrained, schedule=schedule)
+        tuned[net.name] = Tune(
+            pictures=image(sound),
+            copies=shifted,
+            pretrained=pretrained,
+            schedule=schedule,
+            fixed_statistics=batch_norm == "fixed",
+        )
 
     def svm(*networks: Node) -> Node:
         return SumRule(members=(LinearSvm(source=Join(sources=tuple(map(features_of, networks)))),))
