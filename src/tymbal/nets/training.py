@@ -66,22 +66,22 @@ def train_network(
         torch.random.fork_rng(devices=[]),
         _reusing_memory(),
         _explaining_full_gpu(device),
-        progress("Training a network", schedule.epochs) as advance,
     ):
         torch.manual_seed(seed)
         network = build().to(device, memory_format=_layout(device))  # type: ignore[call-overload]
         trainer = _Trainer(network, schedule, device, bf16_on_cpu)
         state = trainer.resume(checkpoint)
-        advance(state["epoch"])
-        while state["epoch"] < schedule.epochs and state["epoch"] - state["best_epoch"] < schedule.patience:
-            trainer.train_epoch(examples, state["epoch"], seed, advance)
-            state["epoch"] += 1
-            loss = trainer.loss_on(validation) if validation else -state["epoch"]
-            if loss < state["best_loss"]:
-                best = copy.deepcopy(network.state_dict()) if validation else None
-                state |= {"best_epoch": state["epoch"], "best_loss": loss, "best": best}
-            if checkpoint:
-                trainer.save(checkpoint, state)
+        with progress("Training a network", schedule.epochs) as advance:
+            advance(state["epoch"])
+            while state["epoch"] < schedule.epochs and state["epoch"] - state["best_epoch"] < schedule.patience:
+                trainer.train_epoch(examples, state["epoch"], seed, advance)
+                state["epoch"] += 1
+                loss = trainer.loss_on(validation) if validation else -state["epoch"]
+                if loss < state["best_loss"]:
+                    best = copy.deepcopy(network.state_dict()) if validation else None
+                    state |= {"best_epoch": state["epoch"], "best_loss": loss, "best": best}
+                if checkpoint:
+                    trainer.save(checkpoint, state)
     if state["best"]:
         network.load_state_dict(state["best"])
     if checkpoint and not keep_checkpoint:
