@@ -1,6 +1,6 @@
 """Finding where the examples of a search were cut from its own audio, so that they are not listed as their matches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,10 @@ from tymbal.survey.recording import Recording
 from tymbal.survey.refining import Refiner
 
 _SAMPLES = 2**13  # of a snippet: enough that no other sound is taken for it
-_SUSPECTS = 6  # frames most like each example that are checked first; on boobook and nips4b, these find nine in ten
+_SUSPECTS = (
+    6  # frames most like each example that are checked first; on boobook and nips4b, twice as many find few more
+)
+_MORE_FOR_EACH = 4  # examples that get the slow search for each one found; with 1, some were missed on nips4b
 
 
 class Snippet(NamedTuple):
@@ -50,18 +53,28 @@ def find_copies(
     """Where each example lies that was cut from near one of the `found` frames.
 
     Each is looked for at the frames most like it. A tightly cut clip can be quite unlike itself in its recording, so
-    it is then looked for at every frame that may be `listed`. That is slow, and stops once the examples that were not
-    found outnumber those that were.
+    it is then looked for at every frame that may be `listed` and has its sample rate. That is slow, so it is done only
+    for a lone example, or once others have proved to be from this audio.
     """
-    weights, copies = kernel_weights(len(refiner.sketch.encoders)), list[Copy]()
-    for done, (lesson, snippet) in enumerate(examples):
-        likeness = refiner.sketch.kernel(found.points, lesson.points, weights).max(axis=1)
-        places = [*np.argsort(-likeness)[:_SUSPECTS], *(listed if done <= 2 * len(copies) else ())]
-        for place in dict.fromkeys(places):
+
+    def copy_at(places: Iterable[int], snippet: Snippet) -> Copy | None:
+        for place in places:
             owner = int(found.owners[place])
             if span_s := _span_near(recordings[owner], int(found.frames[place]), snippet, refiner):
-                copies.append(Copy(owner, span_s))
-                break
+                return Copy(owner, span_s)
+        return None
+
+    weights, copies, missed = kernel_weights(len(refiner.sketch.encoders)), [], []
+    for lesson, snippet in examples:
+        likeness = refiner.sketch.kernel(found.points, lesson.points, weights).max(axis=1)
+        if copy := copy_at(np.argsort(-likeness)[:_SUSPECTS], snippet):
+            copies.append(copy)
+        else:
+            missed.append(snippet)
+    for snippet in missed if len(examples) == 1 else missed[: _MORE_FOR_EACH * len(copies)]:
+        places = (place for place in listed if recordings[found.owners[place]].rate_hz == snippet.sound.rate_hz)
+        if copy := copy_at(places, snippet):
+            copies.append(copy)
     return copies
 
 
