@@ -37,6 +37,20 @@ def at_other_gains(tables: list[Path]) -> Iterator[str]:
         yield f"{table.parent.name:13} " + ", ".join(f"{np.mean(own == clips['label'][held]):.1%}" for own in found)
 
 
+def with_few_recordings(table: Path, encoder: Path, each: int = 3) -> Iterator[str]:
+    """Trained on so many groups of each class and tested on its others, without the encoder and with it."""
+    clips = read_labels(table).drop(columns="fold")
+    for seed in range(3):
+        pairs = clips[["label", "group"]].drop_duplicates().sample(frac=1, random_state=seed)
+        pairs = pairs[pairs.groupby("label")["group"].transform("size") > each]
+        chosen = pairs.groupby("label").head(each)
+        training = clips.merge(chosen)
+        test = clips[clips["label"].isin(chosen["label"]) & ~clips["group"].isin(chosen["group"])]
+        models = (tymbal.train(training, encoders=encoders, check=False) for encoders in ([], [encoder]))
+        alone, both = (100 * tymbal.evaluate(test, model=model).balanced_accuracy for model in models)
+        yield f"{table.parent.name:13} {test['label'].nunique()} classes: {alone:.1f}; with the encoder {both:.1f}"
+
+
 def shuffled(tables: list[Path], repeats: int = 3) -> Iterator[str]:
     """Each run of one label within a group takes the label of another, so only a leak could beat chance."""
     for table in tables:

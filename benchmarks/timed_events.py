@@ -14,14 +14,20 @@ VERDICTS = 300
 COMMONEST = 4
 
 
-def scores(table: Path) -> Iterator[str]:
+def scores(table: Path, encoder: Path) -> Iterator[str]:
     """Every set that lies beside this one. Without folds of its own, each group is left out in turn."""
     data = table.parents[1]
     for own in sorted(data.glob("*/events.csv")):
         yield f"{own.parent.name}: {summary(cross_validated(read_labels(own)))}"
     if (birds := data / "nips4b/events.csv").exists():
+        yield f"nips4b with the encoder: {summary(cross_validated(read_labels(birds), [encoder]))}"
         yield from few_among_many(birds)
         yield false_alarms(birds, data / "other-sounds/audio")
+
+
+def without_pytorch(tables: Sequence[Path]) -> Iterator[str]:
+    for table in tables:
+        yield f"{table.parent.name}: {summary(tymbal.evaluate(table, recipe='fast'))}"
 
 
 def cross_validated(rows: pd.DataFrame, encoders: Sequence[Path] = ()) -> tymbal.EventEvaluation:

@@ -106,17 +106,14 @@ def digest(value: Any) -> str:
 
 def upstream(roots: Iterable[Node], stop: Callable[[Node], bool] = lambda node: False) -> list[Node]:
     """The roots and all that they depend on, once each, inputs first; `stop` nodes are not looked behind."""
-    seen: dict[Node, None] = {}
+    return list(_visited(roots, stop, {}))
 
-    def visit(node: Node) -> None:
+
+def _visited(nodes: Iterable[Node], stop: Callable[[Node], bool], seen: dict[Node, None]) -> dict[Node, None]:
+    for node in nodes:
         if node not in seen:
-            for source in () if stop(node) else node.inputs:
-                visit(source)
-            seen[node] = None
-
-    for root in roots:
-        visit(root)
-    return list(seen)
+            _visited(() if stop(node) else node.inputs, stop, seen)[node] = None
+    return seen
 
 
 def _items(value: Any) -> tuple[Any, ...]:
