@@ -72,7 +72,8 @@ def as_clips(
     clips = []
     for index, item in enumerate(items):
         if isinstance(item, str | os.PathLike):
-            clips.append(Clip(Path(item), os.fspath(item), channel=channel, expansion=expansion))
+            path = item if isinstance(item, Path) else Path(item)  # parsing 100,000 again takes most of a second
+            clips.append(Clip(path, os.fspath(item), channel=channel, expansion=expansion))
         else:
             name = f"array {index}"
             samples, rate = (item.samples, item.rate_hz) if isinstance(item, Sound) else (item, rate_hz)
