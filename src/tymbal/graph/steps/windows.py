@@ -110,7 +110,7 @@ class Gate(Step, Scanner, kind="Gate"):
         offsets = np.where(offsets > duration_s - self.levels.hop_s, duration_s, offsets)
         scores = openness * run_windows(classifier, block.sound, starts, self.window_s) if len(starts) else openness
         spans = ScoredSpans(np.where(onsets < offsets, onsets, starts), offsets, scores)
-        slack_s = 1.5 * self.levels.hop_s  # a span runs a column past its sound, if its window has room
+        slack_s = 2.5 * self.levels.hop_s  # a span has a spare column, and the next hears the edge of its sound
         return without_parts_of_calls(spans, self.exclusive, slack_s).take(own[kept])
 
     def _openness(self, windows: _Array) -> _Array:
