@@ -1,6 +1,7 @@
 """Balanced accuracy on each set's own folds, with true labels and with shuffled ones."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -37,10 +38,14 @@ def at_other_gains(tables: list[Path]) -> Iterator[str]:
         yield f"{table.parent.name:13} " + ", ".join(f"{np.mean(own == clips['label'][held]):.1%}" for own in found)
 
 
-def with_few_recordings(table: Path, encoder: Path, each: int = 3) -> Iterator[str]:
-    """Trained on so many groups of each class and tested on its others, without the encoder and with it."""
-    clips = read_labels(table).drop(columns="fold")
-    for seed in range(3):
+def with_few_recordings(tables: list[Path], encoder: Path, each: int = 3) -> Iterator[str]:
+    """Trained on so many groups of each class and tested on its others, without the encoder and with it.
+
+    Only clips that hold one species are used.
+    """
+    for table, seed in product(tables, range(3)):
+        clips = read_labels(table).drop(columns="fold").drop_duplicates("file", keep=False)
+        clips = clips.assign(group=clips.get("group", clips["file"])).query("label not in ['background', 'unknown']")
         pairs = clips[["label", "group"]].drop_duplicates().sample(frac=1, random_state=seed)
         pairs = pairs[pairs.groupby("label")["group"].transform("size") > each]
         chosen = pairs.groupby("label").head(each)

@@ -62,7 +62,7 @@ def main() -> None:
         "best": lambda _: accuracy.scores(clip_sets(), "best", []),
         "gain": lambda _: accuracy.at_other_gains(tables()),
         "encoder": lambda _: accuracy.scores(clip_sets(), "fast", [given("birdnet")]),
-        "few": lambda _: accuracy.with_few_recordings(scanned()[1], given("birdnet")),
+        "few": lambda _: accuracy.with_few_recordings([*tables("nips4b/clips.csv"), scanned()[1]], given("birdnet")),
         "events": lambda _: timed_events.scores(tables("*/events.csv")[0], given("birdnet")),
         "cutouts": lambda _: timed_events.without_pytorch(tables("*/events.csv")),
         "spotting": lambda _: clip_scanning.measure(given("data")),
