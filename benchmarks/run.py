@@ -13,6 +13,7 @@ import commands
 import formats
 import review
 import scanning
+import sharing
 import speed
 import surveys
 import timed_events
@@ -51,6 +52,9 @@ def main() -> None:
     parts = {
         "speed": lambda scratch: speed.training(tables(), given("birdnet"), scratch),
         "scanning": lambda scratch: scanning.measure(*scanned(), given("birdnet"), scratch),
+        "sharing": lambda scratch: sharing.measure(
+            [*tables("esc10/labels.csv"), *tables("boobook/events.csv")], scratch
+        ),
         "survey": lambda scratch: surveys.measure(scanned()[1], scratch),
         "commands": commands.measure,
         "formats": formats.measure,
