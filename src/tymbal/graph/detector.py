@@ -121,18 +121,27 @@ def cut_blocks(sounds: Iterable[Sound], rate_hz: int, step_s: float, margin: int
         lead = min(first, margin)
         return Block(Sound(samples, rate_hz), (first - lead) * step_s, (lead - 0.5) * step_s, (lead + last) * step_s)
 
-    held: list[NDArray[np.float32]] = []
-    first = received = 0
+    def room() -> NDArray[np.float32]:
+        """For a block and one more sample, which shows that it is not the last."""
+        return np.empty(sample(first + own + margin) - sample(first - margin) + 1, np.float32)
+
+    first = filled = 0
+    samples = room()
     for sound in sounds:
-        held.append(sound.samples)
-        received += len(sound.samples)
-        while received > (stop := sample(first + own + margin)):
-            samples, start = np.concatenate(held) if len(held) > 1 else held[0], sample(first - margin)
-            yield block(samples[: stop - start], own - 0.5)
-            first += own
-            held = [samples[sample(first - margin) - start :]]
-    if received:
-        yield block(np.concatenate(held), math.inf)
+        rest = sound.samples
+        while len(rest):
+            taken, rest = rest[: len(samples) - filled], rest[len(samples) - filled :]
+            samples[filled : filled + len(taken)] = taken
+            filled += len(taken)
+            if filled == len(samples):
+                yield block(samples[:-1], own - 0.5)
+                shared = samples[sample(first + own - margin) - sample(first - margin) :]
+                first += own
+                samples, filled = room(), len(shared)
+                samples[:filled] = shared
+                del shared  # which would keep the last block in memory
+    if filled:
+        yield block(samples[:filled], math.inf)
 
 
 def map_in_order(function: Callable[[Block], _Result], blocks: Iterable[Block], threads: int) -> Iterator[_Result]:
