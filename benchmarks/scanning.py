@@ -15,6 +15,7 @@ import tymbal
 
 RATE_HZ = 48_000
 MANY = 100_000
+PAIRS, PEER_SHARE = 5, 10
 
 
 def joined(table: Path, rate_hz: int) -> np.ndarray:
@@ -65,26 +66,31 @@ def measure(events: Path, short_calls: Path, bats: Path, birdnet: Path, scratch:
 
 
 def against_birdnet(events: Path, birdnet: Path, scratch: Path) -> Iterator[str]:
-    def row(name: str, run: Callable[[], Usage], peer_s: float) -> str:
-        usage = median_usage(run)
-        return f"{name:42}{usage}; BirdNET {peer_s:5.2f} s CPU: {peer_s / usage.cpu_s:4.1f} times its speed"
+    """Medians of runs by turns, since a machine's speed drifts. BirdNET is timed on the first tenth of the file."""
+
+    def row(name: str, run: Callable[[], Usage], file: Path) -> str:
+        frames = soundfile.info(file).frames // PEER_SHARE
+        pairs = [(PEER_SHARE * birdnet_seconds(birdnet, [file], frames), *run()) for _ in range(PAIRS)]
+        ratios = [peer_s / Usage(*usage).cpu_s for peer_s, *usage in pairs]
+        peer_s, *usage = np.median(pairs, axis=0)
+        speed = f"{np.median(ratios):4.1f} times its speed ({min(ratios):.1f} to {max(ratios):.1f})"
+        return f"{name:42}{Usage(*usage)}; BirdNET {peer_s:5.2f} s CPU: {speed}"
 
     dawn = joined(events, RATE_HZ)
     hour = write(scratch / "hour.wav", dawn, 3600)
-    peer_s = birdnet_seconds(birdnet, [hour])
-    yield row("an hour of dense WAV", partial(detect, scratch, "events", hour), peer_s)
+    yield row("an hour of dense WAV", partial(detect, scratch, "events", hour), hour)
     script = f"import tymbal; tymbal.load({str(scratch / 'events')!r}).detect({str(hour)!r})"
-    yield row("  from Python", partial(run_python, scratch / "cache", "-c", script), peer_s)
-    yield row("  on one worker", partial(detect, scratch, "events", hour, "--workers", 1), peer_s)
-    yield row("  with the model of short calls", partial(detect, scratch, "short calls", hour), peer_s)
+    yield row("  from Python", partial(run_python, scratch / "cache", "-c", script), hour)
+    yield row("  on one worker", partial(detect, scratch, "events", hour, "--workers", 1), hour)
+    yield row("  with the model of short calls", partial(detect, scratch, "short calls", hour), hour)
     write(hour, quiet_night(events), 3600)
-    yield row("an hour of a quiet night", partial(detect, scratch, "events", hour), peer_s)
-    yield row("  with the model of short calls", partial(detect, scratch, "short calls", hour), peer_s)
+    yield row("an hour of a quiet night", partial(detect, scratch, "events", hour), hour)
+    yield row("  with the model of short calls", partial(detect, scratch, "short calls", hour), hour)
     for name, rate_hz, minutes in [("a.flac", 48_000, 60), ("a.mp3", 44_100, 60), ("a.wav", 250_000, 20)]:
         samples = tymbal.Sound(dawn[: 300 * RATE_HZ], RATE_HZ).resampled(rate_hz).samples
         file = write(scratch / name, samples, 60 * minutes, rate_hz)
         title = f"{minutes} minutes of {file.suffix[1:].upper()} at {rate_hz:,} Hz"
-        yield row(title, partial(detect, scratch, "events", file), birdnet_seconds(birdnet, [file]))
+        yield row(title, partial(detect, scratch, "events", file), file)
         yield f"  decoding alone takes {decoding_seconds(file):.2f} s CPU"
         file.unlink()
 
